@@ -1,0 +1,1 @@
+from .analysis.loading import load as load

@@ -1,0 +1,100 @@
+"""Whole-file reads and writes under a local path or an object-store URI."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow import fs
+
+from graphs.errors import UserError
+
+Location = str | os.PathLike[str]
+
+
+class Storage:
+    """Files appear whole or not at all, and no message shows the credentials in a URI."""
+
+    def __init__(self, location: Location) -> None:
+        location = os.fspath(location)
+        credentials = re.search(r"(?<=://)([^?]*)@", location)
+        self._secrets = credentials[1].split(":") if credentials else []
+        self.shown = location
+        if "://" in location:
+            self.shown = re.sub(r"(?<=://)[^?]*@", "", location).partition("?")[0]
+            with self._explained("open", ""):
+                self.filesystem, root = fs.FileSystem.from_uri(location)
+        else:
+            self.filesystem, root = fs.LocalFileSystem(), Path(location).expanduser().resolve().as_posix()
+        self.root = root.rstrip("/")
+        self.is_local = isinstance(self.filesystem, fs.LocalFileSystem)
+
+    def path(self, name: str) -> str:
+        """Where `self.filesystem` finds `name`."""
+        return f"{self.root}/{name}"
+
+    def exists(self, name: str) -> bool:
+        with self._explained("read", name):
+            return self.filesystem.get_file_info(self.path(name)).type != fs.FileType.NotFound
+
+    def names(self, folder: str) -> list[str]:
+        """The finished files in `folder`, sorted."""
+        with self._explained("list", folder):
+            found = self.filesystem.get_file_info(fs.FileSelector(self.path(folder), allow_not_found=True))
+        return sorted(info.base_name for info in found if info.is_file and info.base_name[0] not in "._")
+
+    def read(self, name: str) -> bytes:
+        with self._explained("read", name), self.filesystem.open_input_stream(self.path(name)) as file:
+            return file.read()
+
+    def read_table(self, name: str) -> pa.Table:
+        with self._explained("read", name):
+            return pq.ParquetFile(pa.BufferReader(self.read(name))).read()
+
+    def write(self, name: str, content: bytes) -> None:
+        with self._explained("write", name):
+            if not self.is_local:  # an upload is atomic by itself
+                with self.filesystem.open_output_stream(self.path(name)) as upload:
+                    upload.write(content)
+                return
+            final = Path(self.path(name))
+            final.parent.mkdir(parents=True, exist_ok=True)
+            draft = final.with_name(f".{uuid.uuid4().hex}.draft")  # Parquet readers skip dot files
+            try:
+                with draft.open("wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(final)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def write_table(self, name: str, table: pa.Table) -> None:
+        buffer = pa.BufferOutputStream()
+        pq.write_table(table, buffer, compression="zstd", store_schema=False)
+        self.write(name, buffer.getvalue().to_pybytes())
+
+    def move(self, name: str, new_name: str) -> None:
+        with self._explained("move", name):
+            if self.is_local:
+                Path(self.path(new_name)).parent.mkdir(exist_ok=True)
+            self.filesystem.move(self.path(name), self.path(new_name))
+
+    def delete(self, name: str) -> None:
+        with self._explained("delete", name), suppress(FileNotFoundError):
+            self.filesystem.delete_file(self.path(name))
+
+    @contextmanager
+    def _explained(self, verb: str, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, pa.ArrowInvalid) as error:
+            cause = str(error)
+            for secret in filter(None, self._secrets):
+                cause = cause.replace(secret, "***").replace(unquote(secret), "***")
+            raise UserError(f"cannot {verb} {self.shown}/{name}: {cause}") from None

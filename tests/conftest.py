@@ -1,0 +1,19 @@
+import os
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests share one cache with each other, and none with the user."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRAPHSTRESS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of raw files. Tests that ask for it are skipped where there is none."""
+    if not os.environ.get("GRAPHSTRESS_DATA"):
+        pytest.skip("GRAPHSTRESS_DATA is not set")
+    return os.environ["GRAPHSTRESS_DATA"]
