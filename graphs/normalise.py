@@ -10,10 +10,10 @@ from graphs.graph import UNLABELLED, Graph
 
 LIMITS = {
     "nodes": 5_000_000,
-    "links": 100_000_000,
+    "links": 50_000_000,
     "features": 5_000_000,
-    "bytes": 2_000_000_000,  # of a file, unpacked
-    "cells": 200_000_000,  # of a table
+    "bytes": 1_000_000_000,  # of a file, unpacked
+    "cells": 50_000_000,  # of a table
 }
 
 
@@ -97,6 +97,8 @@ def _labels(given: np.ndarray, names: Any, notes: list[str]) -> np.ndarray | Non
         known = given != ""
     else:
         known = given >= 0
+        if set(np.unique(given)) == {-1, 1}:
+            raise UserError("the labels are -1 and 1, but -1 means unlabelled; number two classes 0 and 1")
         if (bad := np.flatnonzero(known & (np.isinf(given) | (given != np.floor(given))))).size:
             raise UserError(
                 f"the label of node {names[bad[0]]} is {given[bad[0]]}; labels are names or whole numbers"
