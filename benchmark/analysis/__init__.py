@@ -1,0 +1,1 @@
+"""From rows to tables. Importing this brings in neither Ray nor Torch."""
