@@ -1,6 +1,5 @@
 """A table with a row for each link, with or without a header."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from graphs.errors import UserError
-from graphs.node_table import is_integer, numbering
+from graphs.node_ids import is_integer, numbering, without_points
 from graphs.table import Table, each
 
 SOURCE_NAMES = ("source", "sourceid", "src", "from", "fromid", "fromnodeid", "node1", "id1")
@@ -35,10 +34,11 @@ def read_links(table: Table, ids: np.ndarray | None) -> Links:
         found = (table.column(header, names) for names in (SOURCE_NAMES, TARGET_NAMES, WEIGHT_NAMES))
         start, columns = header + 1, [column for column in found if column is not None]
     above, body = table[:start], table[start:]
-    ends = body.cells[:, columns[:2]]
+    ends = without_points(body.cells[:, columns[:2]])
     body.refuse(ends, ends == "", "the link lacks one of its two nodes")
     if ids is None:
-        ids = _mentioned(body, ends)
+        ids = np.array(sorted(set(ends.ravel())), object)  # whatever the order of the rows
+        ids = ids[numbering(ids)]
     positions = pd.Index(ids, dtype=object).get_indexer(pd.Index(ends.ravel(), dtype=object)).reshape(-1, 2)
     body.refuse(ends, positions < 0, "node {!r} is not in the node table")
 
@@ -53,6 +53,8 @@ def read_links(table: Table, ids: np.ndarray | None) -> Links:
         body.refuse(ends, (ends == table.cells[header, columns[:2]]).all(1, keepdims=True), "a second header")
         if ignored := [title for title in np.delete(table.cells[header], columns) if title]:
             notes.append(f"edge list columns ignored: {', '.join(ignored)}")
+    elif columns[2:]:
+        notes.append("edge list columns read as source, target, weight")
     weights = body.numbers(columns[2:], ["weight"])[:, 0] if columns[2:] else np.ones(len(ends))
     return Links(sp.coo_array((weights, tuple(positions.T)), shape=(len(ids), len(ids))), ids, notes)
 
@@ -75,14 +77,3 @@ def _unnamed_layout(table: Table, ids: np.ndarray | None) -> tuple[int, list[int
         f"{table.place(first)}: cannot tell whether {pair[0]!r}, {pair[1]!r} is a header or a link; "
         + NAME_THE_COLUMNS
     )
-
-
-def _mentioned(body: Table, ends: np.ndarray) -> np.ndarray:
-    """Every id in `ends`, in an order that does not depend on that of the rows."""
-    names = set(ends.ravel())
-    for name in sorted(name for name in names if "." in name):
-        # A column that has passed through floats would otherwise split each node in two.
-        if (whole := re.fullmatch(r"(\d+)\.0", name)) and whole[1] in names:
-            body.refuse(ends, ends == name, f"{{!r}} and {whole[1]!r} may be one node; write ids one way")
-    ids = np.array(sorted(names), object)
-    return ids[numbering(ids)]

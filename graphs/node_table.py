@@ -1,11 +1,11 @@
 """A table with a row for each node: its id, its label and its features."""
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from graphs.errors import UserError
+from graphs.node_ids import numbering, without_points
 from graphs.table import Table, each, number
 
 ID_NAMES = ("id", "node", "nodeid")
@@ -16,19 +16,9 @@ MISSING = {"na", "n/a", "#n/a", "nan", "null", "<na>", "?", "-", "-1"}
 @dataclass(frozen=True)
 class Nodes:
     ids: np.ndarray
-    features: np.ndarray | None = None
-    labels: np.ndarray | None = None
-    notes: list[str] = field(default_factory=list)
-
-
-def is_integer(text: str) -> bool:
-    return re.fullmatch(r"-?[0-9]{1,100}", text) is not None
-
-
-def numbering(ids: np.ndarray) -> list[int]:
-    """The order of the nodes: by value if all ids are integers, so that 0 to N - 1 keep their numbers."""
-    rows = range(len(ids))
-    return sorted(rows, key=lambda row: int(ids[row])) if all(map(is_integer, ids)) else list(rows)
+    features: np.ndarray | None
+    labels: np.ndarray | None
+    notes: list[str]
 
 
 def read_nodes(table: Table) -> Nodes:
@@ -42,7 +32,7 @@ def read_nodes(table: Table) -> Nodes:
         raise UserError(f"column {unnamed[0] + 1} has no name; name it, or remove it if it numbers the rows")
     notes = [f"lines skipped above the node table's header: {header}"] if header else []
 
-    ids = body.cells[:, id_column]
+    ids = without_points(body.cells[:, id_column])
     body.refuse(ids, ids == "", "the node has no id")
     firsts: dict[str, int] = {}
     for row, name in enumerate(ids):
@@ -52,7 +42,8 @@ def read_nodes(table: Table) -> Nodes:
     if len(firsts) < len(ids):
         notes.append(f"repeated node rows merged: {len(ids) - len(firsts):,}")
     rows = np.array(list(firsts.values()), int)
-    body = body[rows[numbering(ids[rows])]]
+    rows = rows[numbering(ids[rows])]
+    body = body[rows]
 
     columns = [int(column) for column in np.flatnonzero(used) if column not in (id_column, label_column)]
     if columns:  # said aloud, since a class column under another name would leak into the features
@@ -60,7 +51,7 @@ def read_nodes(table: Table) -> Nodes:
         notes.append(f"columns read as features: {len(columns):,} ({shown})")
     features = body.numbers(columns, titles[columns]) if columns else None
     labels = None if label_column is None else _labels(body, body.cells[:, label_column])
-    return Nodes(body.cells[:, id_column], features, labels, notes)
+    return Nodes(ids[rows], features, labels, notes)
 
 
 def _labels(body: Table, cells: np.ndarray) -> np.ndarray:

@@ -68,6 +68,8 @@ def _adjacency(links: sp.coo_array, names: Any, notes: list[str]) -> sp.csr_arra
         "one-way links made undirected": adjacency.nnz - directed.nnz,
     }
     notes += [f"{change}: {count:,}" for change, count in changes.items() if count]
+    if (isolated := np.flatnonzero(np.diff(adjacency.indptr) == 0)).size:
+        notes.append(f"nodes without an edge: {len(isolated):,} (such as {names[isolated[-1]]})")
     return adjacency
 
 
@@ -95,6 +97,8 @@ def _labels(given: np.ndarray, names: Any, notes: list[str]) -> np.ndarray | Non
     if given.dtype.kind in "SU":
         given = given.astype(str)
         known = given != ""
+    elif given.dtype.kind not in "biuf":
+        raise UserError(f"the labels must be names or whole numbers, not {given.dtype}")
     else:
         known = given >= 0
         if set(np.unique(given)) == {-1, 1}:

@@ -24,7 +24,8 @@ def read_npz(path: Path) -> Graph:
             links = _matrix(arrays, "adj")
             if links.shape[0] != links.shape[1]:
                 raise UserError(f"the adjacency has shape {links.shape}, which is not square")
-            features = _matrix(arrays, "attr") if "attr_data" in arrays else arrays.get("attr_matrix")
+            has_sparse_features = "attr_data" in arrays or "attr_indptr" in arrays
+            features = _matrix(arrays, "attr") if has_sparse_features else arrays.get("attr_matrix")
             node_ids = arrays["node_ids"].astype(str) if "node_ids" in arrays else None
             return normalise(links.tocoo(), features, arrays.get("labels"), node_ids)
     except DAMAGE as error:

@@ -56,8 +56,11 @@ def from_pyg(data: "Data") -> Graph:
             raise UserError("edge_index must be integers of shape [2, links]")
         features, labels = _array(data.x), _array(data.y)
         ids = np.asarray(data.node_ids).astype(str) if "node_ids" in data else None
-        sizes = [np.shape(part)[0] for part in (features, ids, labels) if np.shape(part)]
-        count = data.num_nodes if "num_nodes" in data else (*sizes, int(ends.max(initial=0)) + 1)[0]
+        sizes = [part.shape[0] for part in (features, ids) if part is not None and part.ndim]
+        sizes.append(
+            max(int(ends.max(initial=0)) + 1, 0 if labels is None or not labels.ndim else len(labels))
+        )
+        count = data.num_nodes if "num_nodes" in data else sizes[0]
         if (bad := np.flatnonzero(((ends < 0) | (ends >= count)).any(0))).size:
             raise UserError(
                 f"edge {bad[0]} joins {ends[:, bad[0]].tolist()}, but the nodes are 0 to {count - 1}"

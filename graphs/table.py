@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import unicodedata
 import zlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -99,7 +100,7 @@ def read_table(path: Path) -> Table:
         raise UserError(f"a table must end in .parquet, or in {', '.join(TEXT_SUFFIXES)} with or without .gz")
     check_size(bytes=path.stat().st_size)
     try:
-        cells = each(str.strip, _parquet_cells(path) if is_parquet else _text_cells(path), object)
+        cells = each(_tidy, _parquet_cells(path) if is_parquet else _text_cells(path), object)
     except UnicodeError as error:
         raise UserError(f"the text is not UTF-8 or UTF-16; save it as UTF-8 ({error})") from error
     except (pa.ArrowException, pd.errors.ParserError, EOFError, zlib.error) as error:
@@ -109,6 +110,11 @@ def read_table(path: Path) -> Table:
     if not len(rows):
         raise UserError("the table is empty")
     return Table(cells[rows][:, filled.any(0)], rows + (not is_parquet), is_parquet)
+
+
+def _tidy(text: str) -> str:
+    """One spelling for texts that look alike."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _parquet_cells(path: Path) -> np.ndarray:
@@ -138,9 +144,7 @@ def _text_cells(path: Path) -> np.ndarray:
     opening = [re.sub(r'"[^"]*"', "_", line[0]) for line in islice(re.finditer(r"\S.*|\t.*", rows), OPENING)]
     if not opening:
         raise UserError("the table is empty")
-    # Commas come last, since they may be decimal marks beside either of the others.
-    common = (mark for mark in "\t;," if 2 * sum(mark in line for line in opening) > len(opening))
-    separator = declared[1] if declared else next(common, None)
+    separator = declared[1] if declared else _separator(opening)
     if hashtag := re.search(rf"(?m)^ *[#%]\w\S*{re.escape(separator or ' ')}", text):
         line = text.count("\n", 0, hashtag.start()) + 1
         raise UserError(f"line {line} may be a comment or a row; add a space after the mark, or quote the id")
@@ -155,3 +159,9 @@ def _text_cells(path: Path) -> np.ndarray:
         skip_blank_lines=False,
         skipinitialspace=True,
     ).to_numpy()
+
+
+def _separator(lines: list[str]) -> str | None:
+    """The mark that most lines have, or None for spaces. A comma may also be a weight's decimal mark."""
+    unspaced = [line for line in lines if not re.fullmatch(r"([^\s,]+ +){2}\d+,\d+ *", line)]
+    return next((mark for mark in "\t;," if 2 * sum(mark in line for line in unspaced) > len(lines)), None)
