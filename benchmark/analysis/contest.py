@@ -59,7 +59,7 @@ class Contest:
     def _beats(self, first: int, second: int) -> bool:
         gap = self.difference(first, second)
         if gap.seed_freedom:
-            # One pair has too few seeds to judge by, so it borrows from the rest, but never a smaller variance.
+            # One pair has few seeds to judge by, so it borrows from the rest, but never a smaller variance.
             variance, freedom = self._interaction
             pooled = 2 * variance / (gap.seed_freedom + 1)
             gap = replace(gap, seed_variance=max(gap.seed_variance, pooled), seed_freedom=freedom)

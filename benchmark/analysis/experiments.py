@@ -69,7 +69,7 @@ def group_codes(rows: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
 
 
 def groups(frame: pd.DataFrame, columns: Sequence[str]) -> Iterator[pd.DataFrame]:
-    """The parts of `frame` that agree on `columns`, in order of appearance. Null is a value like any other."""
+    """The parts of `frame` that agree on `columns`, in order of appearance. Null counts as a value."""
     return (part for _, part in frame.groupby(group_codes(frame, columns)))
 
 

@@ -17,7 +17,7 @@ _NEEDED = ("graph", "target", "edges_added", "edges_removed", "features_flipped"
 
 def attacked_graph(folder: Location, row: Any) -> "Data":
     """The whole graph after the edits of one row of `load`, given as a Series, a mapping or a named tuple."""
-    fields = row._asdict() if isinstance(row, tuple) else row
+    fields = row._asdict() if hasattr(row, "_asdict") else row
     if missing := [name for name in _NEEDED if name not in fields]:
         raise UserError(f"the row lacks {', '.join(missing)}; load it with every column")
     if not isinstance(fields["graph"], str):

@@ -39,10 +39,10 @@ class Estimate:
         covariance = max(recurring @ recurring - within_seed @ within_seed, 0)
         return cls(
             mean,
-            seed_variance=by_seed @ by_seed * _unbiased(num_seeds),
+            seed_variance=float(by_seed @ by_seed) * _unbiased(num_seeds),
             seed_freedom=int(num_seeds) - 1,
             shared_variance=covariance * _unbiased(num_seeds) * _unbiased(num_targets),
-            target_variance=by_target @ by_target * _unbiased(num_targets),
+            target_variance=float(by_target @ by_target) * _unbiased(num_targets),
             targets=int(num_targets),
         )
 

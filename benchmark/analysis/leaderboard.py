@@ -21,6 +21,7 @@ from benchmark.results.storage import Location
 from graphs.errors import unknown
 
 REFERENCE = "whitebox"
+PARTIAL = "(seed, target) pairs, and is compared on those"
 GROUPINGS = ("degree", "true_class", "seed", "budget")
 
 _DEGREE_BINS = {"0": 0, "1": 1, "2": 2, "3-4": 4, "5-8": 8, "9-16": 16, "17+": np.inf}
@@ -96,7 +97,7 @@ def _entries(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     seed, target, score = (rows[name].to_numpy() for name in ("seed", "target", "score"))
     seed_and_model = group_codes(rows, ["seed", "model"])
     contest_of_entry = group_codes(board, keys)
-    judged = {}
+    judged: dict[int, dict[str, Any]] = {}
     for positions in rows.groupby(contest_of_entry[entry]).indices.values():
         codes, entries = pd.factorize(entry[positions])
         contest = Contest(codes, seed[positions], target[positions], score[positions])
@@ -116,9 +117,10 @@ def _judge(contest: Contest, entries: pd.DataFrame, one_model_a_seed: bool) -> I
     for entry, present in enumerate(contest.present):
         estimate = contest.estimate(entry)
         low, high = estimate.rate_interval() if is_rate else estimate.interval()
+        had, attacked = present.sum(), len(present)
         caveats = {
-            f"has {present.sum()} of the {len(present)} attacked targets and is compared on those": not present.all(),
-            "one seed: the interval leaves out the variation between trained models": not estimate.seed_freedom,
+            f"has {had} of the {attacked} {PARTIAL}": had < attacked,
+            "one seed: the interval leaves out the variation between models": not estimate.seed_freedom,
             "one target: no interval": estimate.targets == 1,
             "the attackers of one seed met different weights": not one_model_a_seed,
         }
@@ -132,7 +134,7 @@ def _judge(contest: Contest, entries: pd.DataFrame, one_model_a_seed: bool) -> I
             "share_of_whitebox": shares[entry],
             "seeds": estimate.seed_freedom + 1,
             "targets": estimate.targets,
-            "rows": present.sum(),
+            "rows": had,
             "note": "\n".join(text for text, applies in caveats.items() if applies),
         }
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -54,15 +53,19 @@ def open_folders(locations: Sequence[Location]) -> list[Folder]:
 
 def read_rows(folders: Sequence[Folder], columns: Iterable[str], filters: Mapping[str, Any]) -> pd.DataFrame:
     """`columns` and those that identify a cell, with text as categories."""
-    names = list(dict.fromkeys([*_IDENTITY, *map(_known, columns)]))
-    wanted = condition(filters)
-    tables = [_read(folder, names, wanted) for folder in folders]
-    origin = np.repeat(np.arange(len(tables), dtype=np.int32), [len(table) for table in tables])
-    rows = pa.concat_tables(tables).to_pandas(split_blocks=True)
+    fields = {name: ds.field(name) for name in [*_IDENTITY, *map(_known, columns)]}
     if len(folders) == 1:
-        return rows
-    cells = rows.assign(origin=origin).groupby(_IDENTITY, observed=True, dropna=False, sort=False)
-    return rows[origin == cells["origin"].transform("min")].reset_index(drop=True)
+        return _read(folders[0], fields, condition(filters)).to_pandas(split_blocks=True)
+
+    # Which copy of a cell counts must not depend on what its rows hold, so filters on that come last.
+    of_cells = condition({name: values for name, values in filters.items() if name in _IDENTITY})
+    tables = [
+        _read(folder, fields | {"origin": ds.scalar(place), "wanted": condition(filters)}, of_cells)
+        for place, folder in enumerate(folders)
+    ]
+    rows = pa.concat_tables(tables).to_pandas(split_blocks=True)
+    first = rows.groupby(_IDENTITY, observed=True, dropna=False, sort=False)["origin"].transform("min")
+    return rows.loc[rows["wanted"] & (rows["origin"] == first), list(fields)].reset_index(drop=True)
 
 
 def condition(filters: Mapping[str, Any]) -> ds.Expression:
@@ -102,7 +105,7 @@ def _known(column: str) -> str:
     return column
 
 
-def _read(folder: Folder, columns: list[str], wanted: ds.Expression) -> pa.Table:
+def _read(folder: Folder, columns: dict[str, ds.Expression], wanted: ds.Expression) -> pa.Table:
     paths = [folder.path(f"results/{name}") for name in folder.names("results")]
     with folder._explained("read", "results"):
         # A dataset keeps the footer of each file it has read, so no one dataset gets them all.
