@@ -15,7 +15,9 @@ def is_integer(text: str) -> bool:
 
 def without_points(ids: np.ndarray) -> np.ndarray:
     """7.0 becomes 7 if every id is an integer, since such columns often pass through floats."""
-    return each(lambda text: text.partition(".")[0], ids, object) if each(is_integer, ids).all() else ids
+    if any("." in text for text in ids.flat) and each(is_integer, ids).all():
+        return each(lambda text: text.partition(".")[0], ids, object)
+    return ids
 
 
 def numbering(ids: np.ndarray) -> list[int]:
