@@ -1,0 +1,5 @@
+"""Models under attack, and the two tasks that they serve."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

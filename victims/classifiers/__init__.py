@@ -1,0 +1,1 @@
+"""Node classifiers: the GCN, its two defences and their training."""

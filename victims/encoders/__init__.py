@@ -1,0 +1,1 @@
+"""Self-supervised encoders for retrieval, and their contrastive training."""

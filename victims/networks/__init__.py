@@ -1,0 +1,1 @@
+"""Trained models that give exact outputs under a batch of edits."""

@@ -1,0 +1,1 @@
+"""The two tasks: their targets, permitted edits, losses and result columns."""
