@@ -36,7 +36,9 @@ class Contest:
     @cached_property
     def ranks(self) -> np.ndarray:
         """1 for the entry that outscores every other; equals share their places."""
-        return (len(self.scores) + 1 - np.sign(self.totals - self.totals.T).sum(1)) / 2
+        means = np.nanmean(self.scores, axis=1)  # all there is to go by for two that share no target
+        leads = np.where(self.present @ self.present.T, self.totals - self.totals.T, means[:, None] - means)
+        return (len(means) + 1 - np.sign(leads).sum(1)) / 2
 
     def shares_of(self, reference: int) -> np.ndarray:
         """Each entry's score as a share of `reference`'s, or NaN where that is not positive."""

@@ -10,7 +10,7 @@ import pandas as pd
 from benchmark.analysis.experiments import groups
 from benchmark.analysis.leaderboard import contest_columns, overall
 
-EMPTY = "No results yet."
+EMPTY = "No results to show."
 LEGEND = (
     "Marks: * best, = not distinguishable from it (paired, corrected for multiple comparisons). "
     "After a score they cover all attackers; after an access, those of equal access. "

@@ -110,7 +110,7 @@ def heat_maps(board: pd.DataFrame) -> Iterator[Chart]:
         width = 1.6 + 0.07 * max(map(len, names)) + 0.6 * len(labels)
         figure = Figure((max(width, 5), 1.1 + 0.04 * max(map(len, labels)) + 0.32 * len(contests)))
         shared = [contests[axis].iloc[0] for axis in ("dataset", "victim") if axis not in varying]
-        panel = figure.add_subplot(title=", ".join([*shared, SCORE_AXES[task]]))
+        panel = figure.add_subplot(title=f"{', '.join(shared) or task}: {SCORE_AXES[task]}")
         image = panel.imshow(shares, cmap="Blues", vmin=0, vmax=100, aspect="auto")
         for line, column in np.argwhere(scores.notna()):
             ink = "white" if shares.iat[line, column] > 60 else "black"

@@ -76,7 +76,7 @@ def test_the_table_fits_80_columns(tmp_path, task):
 @pytest.mark.parametrize("format", ["table", "markdown", "latex"])
 def test_folders_without_rows(tmp_path, format):
     Folder.create(tmp_path)
-    assert output_of("leaderboard", tmp_path, "--format", format).strip() == "No results yet."
+    assert output_of("leaderboard", tmp_path, "--format", format).strip() == "No results to show."
     write_unfinished(tmp_path, [(axes("nettack"), "skipped", "no labels")])
     assert "nettack: seed 0 skipped: no labels" in output_of("leaderboard", tmp_path, "--format", format)
 

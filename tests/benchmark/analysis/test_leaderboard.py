@@ -69,6 +69,12 @@ def test_a_missing_seed_is_shown_and_gives_no_advantage(tmp_path):
     assert by_label(tmp_path, attacker="nettack", budget=1).index.tolist() == ["nettack"]
 
 
+def test_attackers_with_no_target_in_common_are_not_separated(tmp_path):
+    write_cell(tmp_path, "weak", first_of_40(0), seed=0)
+    write_cell(tmp_path, "strong", first_of_40(40), seed=1)
+    assert by_label(tmp_path)["standing"].to_dict() == {"strong": "best", "weak": "tied"}
+
+
 def test_a_cell_finished_in_another_folder_is_not_missing(tmp_path):
     write_unfinished(tmp_path / "a", [(axes("dfda"), "failed", "disk full"), (axes("dfda", 1), "left", "")])
     write_cell(tmp_path / "b", "dfda", [1, 0])

@@ -79,7 +79,7 @@ def test_the_page_stands_alone_in_a_browser(page, tmp_path):
 def test_only_what_the_data_supports_is_drawn(tmp_path):
     write_unfinished(tmp_path, [(axes("nettack"), "skipped", "no labels")])
     page = Path(benchmark.report(tmp_path))
-    assert "No results yet." in page.read_text()
+    assert "No results to show." in page.read_text()
     assert "nettack: seed 0 skipped: no labels" in page.read_text()
     assert not figure_names(page)
 
