@@ -74,6 +74,5 @@ def _unnamed_layout(table: Table, ids: np.ndarray | None) -> tuple[int, list[int
     if is_link or is_header:
         raise UserError(f"cannot tell which of the {width} columns hold the nodes; {NAME_THE_COLUMNS}")
     raise UserError(
-        f"{table.place(first)}: cannot tell whether {pair[0]!r}, {pair[1]!r} is a header or a link; "
-        + NAME_THE_COLUMNS
+        f"{table.place(first)}: cannot tell whether {pair[0]!r}, {pair[1]!r} is a header or a link; " + NAME_THE_COLUMNS
     )

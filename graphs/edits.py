@@ -42,7 +42,7 @@ class Edits:
         return len(self.targets)
 
     def __getitem__(self, rows: int | np.integer | slice | np.ndarray) -> "Edits":
-        chosen = [rows] if isinstance(rows, int | np.integer) else rows
+        chosen = np.array([rows]) if isinstance(rows, int | np.integer) else rows
         return Edits(self.targets[chosen], self.partners[chosen], self.features[chosen])
 
     def __iter__(self) -> Iterator["Edits"]:
@@ -69,9 +69,7 @@ def _stack_padded(tables: Sequence[np.ndarray]) -> np.ndarray:
     width = max(table.shape[1] for table in tables)
     return np.concatenate(
         [
-            table
-            if table.shape[1] == width
-            else np.hstack([table, np.full((len(table), width - table.shape[1]), PAD)])
+            table if table.shape[1] == width else np.hstack([table, np.full((len(table), width - table.shape[1]), PAD)])
             for table in tables
         ]
     )

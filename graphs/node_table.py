@@ -60,7 +60,5 @@ def _labels(body: Table, cells: np.ndarray) -> np.ndarray:
     missing = each(lambda text: text.lower() in MISSING, cells)
     if (~np.isnan(values) | missing | (cells == "")).all():
         return values
-    body.refuse(
-        cells, missing, "the label {!r} may be a class or a missing value; rename it or leave it empty"
-    )
+    body.refuse(cells, missing, "the label {!r} may be a class or a missing value; rename it or leave it empty")
     return cells.astype(str)

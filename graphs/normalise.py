@@ -104,9 +104,7 @@ def _labels(given: np.ndarray, names: Any, notes: list[str]) -> np.ndarray | Non
         if set(np.unique(given)) == {-1, 1}:
             raise UserError("the labels are -1 and 1, but -1 means unlabelled; number two classes 0 and 1")
         if (bad := np.flatnonzero(known & (np.isinf(given) | (given != np.floor(given))))).size:
-            raise UserError(
-                f"the label of node {names[bad[0]]} is {given[bad[0]]}; labels are names or whole numbers"
-            )
+            raise UserError(f"the label of node {names[bad[0]]} is {given[bad[0]]}; labels are names or whole numbers")
         given = np.where(known, given, UNLABELLED).astype(np.int64)
     if not known.all():
         notes.append(f"nodes without a label: {(~known).sum():,}")

@@ -57,21 +57,15 @@ def from_pyg(data: "Data") -> Graph:
         features, labels = _array(data.x), _array(data.y)
         ids = np.asarray(data.node_ids).astype(str) if "node_ids" in data else None
         sizes = [part.shape[0] for part in (features, ids) if part is not None and part.ndim]
-        sizes.append(
-            max(int(ends.max(initial=0)) + 1, 0 if labels is None or not labels.ndim else len(labels))
-        )
+        sizes.append(max(int(ends.max(initial=0)) + 1, 0 if labels is None or not labels.ndim else len(labels)))
         count = data.num_nodes if "num_nodes" in data else sizes[0]
         if (bad := np.flatnonzero(((ends < 0) | (ends >= count)).any(0))).size:
-            raise UserError(
-                f"edge {bad[0]} joins {ends[:, bad[0]].tolist()}, but the nodes are 0 to {count - 1}"
-            )
+            raise UserError(f"edge {bad[0]} joins {ends[:, bad[0]].tolist()}, but the nodes are 0 to {count - 1}")
         weights = np.ones(ends.shape[1]) if data.edge_weight is None else _array(data.edge_weight).ravel()
         if len(weights) != ends.shape[1]:
             raise UserError(f"edge_weight has {len(weights):,} values for {ends.shape[1]:,} links")
         graph = normalise(sp.coo_array((weights, tuple(ends)), shape=(count, count)), features, labels, ids)
-    return replace(
-        graph, notes=(*graph.notes, *(f"{key} ignored" for key in UNUSED_ATTRIBUTES if key in data))
-    )
+    return replace(graph, notes=(*graph.notes, *(f"{key} ignored" for key in UNUSED_ATTRIBUTES if key in data)))
 
 
 def _array(value: Any) -> Any:

@@ -64,6 +64,11 @@ class Victim(Recipe):
 
     tasks: ClassVar[tuple[str, ...]]
 
+    @classmethod
+    def for_task(cls, task: str) -> type["Victim"]:
+        """The class that serves `task`, for a model whose training and options depend on it."""
+        return cls
+
     @abstractmethod
     def load(self, weights: Weights, graph: Graph, device: torch.device) -> Network: ...
 

@@ -61,9 +61,7 @@ class _Product(torch.autograd.Function):
         return ctx.matrix.transposed() @ gradient, None
 
 
-def multiplier(
-    matrix: sp.csr_array, device: torch.device, dtype: torch.dtype = torch.float32
-) -> SparseMatrix | Tensor:
+def multiplier(matrix: sp.csr_array, device: torch.device, dtype: torch.dtype = torch.float32) -> SparseMatrix | Tensor:
     """`matrix` in the form that multiplies faster. A GPU prefers dense far sooner than a CPU."""
     density = matrix.nnz / np.prod(matrix.shape, dtype=float)
     if density < (0.002 if device.type == "cuda" else 0.1):

@@ -31,9 +31,7 @@ class GCN(Victim):
 
     def train(self, lesson: Lesson) -> Weights:
         weights = self._stack(lesson, Edits.at(0)).fit()
-        return to_weights(
-            {name: value[:, 0] if name == "w1" else value[0] for name, value in weights.items()}
-        )
+        return to_weights({name: value[:, 0] if name == "w1" else value[0] for name, value in weights.items()})
 
     def load(self, weights: Weights, graph: Graph, device: torch.device) -> Network:
         return LocalGCN(self.layers(weights, device), graph)
@@ -52,9 +50,7 @@ class GCN(Victim):
             outputs.append(stack.logits(weights, stack.hidden(weights), TARGETS).diagonal(dim1=0, dim2=2).T)
         return torch.cat(outputs)
 
-    def propagation(
-        self, graphs: Sequence[Graph], groups: Sequence[np.ndarray], device: torch.device
-    ) -> Propagation:
+    def propagation(self, graphs: Sequence[Graph], groups: Sequence[np.ndarray], device: torch.device) -> Propagation:
         """How training propagates on each of `graphs`. A defence cleans them here."""
         return SparsePropagation(graphs, groups, device)
 
@@ -62,13 +58,7 @@ class GCN(Victim):
         graphs = [lesson.graph.edited(edit) for edit in edits]
         groups = (lesson.split.train, lesson.split.validation, edits.targets)
         schedule = Schedule(
-            self.hidden,
-            self.epochs,
-            self.learning_rate,
-            self.weight_decay,
-            self.dropout,
-            self.patience,
-            self.linear,
+            self.hidden, self.epochs, self.learning_rate, self.weight_decay, self.dropout, self.patience, self.linear
         )
         return Stack(schedule, lesson, edits, self.propagation(graphs, groups, lesson.device))
 

@@ -28,9 +28,7 @@ class GCNJaccard(DefendedGCN):
             return "the Jaccard defence compares features, and this graph has none"
         return super().declines(graph, scenario)
 
-    def propagation(
-        self, graphs: Sequence[Graph], groups: Sequence[np.ndarray], device: torch.device
-    ) -> Propagation:
+    def propagation(self, graphs: Sequence[Graph], groups: Sequence[np.ndarray], device: torch.device) -> Propagation:
         return super().propagation([pruned(graph, self.threshold) for graph in graphs], groups, device)
 
     def defended(self, layers: Layers, graph: Graph) -> Network:
@@ -59,9 +57,7 @@ class JaccardNetwork(Network):
 
         # New features change the target's similarity to every neighbour, so prune its whole row again.
         size, width = self.graph.inputs.shape
-        features = self.graph.inputs[edits.targets] + _rows(
-            edits.features, feature_signs(self.graph, edits), width
-        )
+        features = self.graph.inputs[edits.targets] + _rows(edits.features, feature_signs(self.graph, edits), width)
         flipped = _rows(edits.partners, edits.partners != PAD, size)
         row = (self.graph.adjacency[edits.targets] != flipped).tocoo()
         row.data = _jaccard(features != 0, row.row, self._present, row.col) >= self.threshold
@@ -79,9 +75,7 @@ def pruned(graph: Graph, threshold: float) -> Graph:
     return replace(graph, adjacency=edges + edges.T)
 
 
-def _jaccard(
-    left: sp.csr_array, left_rows: np.ndarray, right: sp.csr_array, right_rows: np.ndarray
-) -> np.ndarray:
+def _jaccard(left: sp.csr_array, left_rows: np.ndarray, right: sp.csr_array, right_rows: np.ndarray) -> np.ndarray:
     """The similarity of each pair of rows as sets; 0 for two empty ones."""
     similarity = np.zeros(len(left_rows))
     for start in range(0, len(left_rows), _PAIRS_AT_ONCE):

@@ -36,8 +36,7 @@ class Spectrum:
         self.rank = rank
         self.adjacency, self.topology = SparseMatrix(graph.adjacency, device), Topology(graph, device)
         self.values, self.vectors = (
-            torch.tensor(part, device=device).contiguous()
-            for part in leading_eigenpairs(graph, _SPARE * rank)
+            torch.tensor(part, device=device).contiguous() for part in leading_eigenpairs(graph, _SPARE * rank)
         )
 
     def updated(self, edits: Edits, length: int = _FIRST_LENGTH) -> tuple[Tensor, Tensor]:

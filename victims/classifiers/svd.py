@@ -25,9 +25,7 @@ class GCNSVD(DefendedGCN):
             return f"rank {self.rank} is not below the graph's {graph.num_nodes} nodes"
         return super().declines(graph, scenario)
 
-    def propagation(
-        self, graphs: Sequence[Graph], groups: Sequence[np.ndarray], device: torch.device
-    ) -> Propagation:
+    def propagation(self, graphs: Sequence[Graph], groups: Sequence[np.ndarray], device: torch.device) -> Propagation:
         return LowRankPropagation(LowRank.of(graphs, self.rank, device), groups)
 
     def defended(self, layers: Layers, graph: Graph) -> Network:
@@ -43,11 +41,7 @@ class LowRank:
     def __init__(self, values: Tensor, vectors: Tensor) -> None:
         sums = 1 + vectors @ (values * vectors.sum(1))[..., None]
         scale = torch.where(sums > 0, sums.rsqrt(), 0)
-        self.values, self.factors, self.loops = (
-            values.float(),
-            (scale * vectors).float(),
-            scale.square().float(),
-        )
+        self.values, self.factors, self.loops = (values.float(), (scale * vectors).float(), scale.square().float())
 
     @classmethod
     def of(cls, graphs: Sequence[Graph], rank: int, device: torch.device) -> "LowRank":
@@ -55,9 +49,7 @@ class LowRank:
         return cls(*(torch.tensor(np.stack(part), device=device) for part in pairs))
 
     def __matmul__(self, dense: Tensor) -> Tensor:
-        return torch.baddbmm(
-            self.loops * dense, self.factors, self.values[..., None] * (self.factors.mT @ dense)
-        )
+        return torch.baddbmm(self.loops * dense, self.factors, self.values[..., None] * (self.factors.mT @ dense))
 
 
 class LowRankPropagation:

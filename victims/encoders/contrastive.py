@@ -86,17 +86,13 @@ class Encoder(Contrastive):
     def load(self, weights: Weights, graph: Graph, device: torch.device) -> LocalGCN:
         w = to_tensors(weights, device)
         slopes = (0.0, 1.0) if self.bias_first else (w["slope"].item(),) * 2
-        return LocalGCN(
-            Layers(w["w1"], w["b1"], w["w2"], w["b2"], *slopes, self.bias_first, self.unit_rows), graph
-        )
+        return LocalGCN(Layers(w["w1"], w["b1"], w["w2"], w["b2"], *slopes, self.bias_first, self.unit_rows), graph)
 
     def checkpoints(self, lesson: Lesson, epochs: Sequence[int]) -> Iterator[Weights]:
         def rated(weights: Weights) -> tuple[float, Weights]:
             if not (self.check_every and len(lesson.split.validation)):
                 return 0.0, weights
-            return isolation_rank(
-                self.load(weights, lesson.graph, lesson.device), lesson.split.validation
-            ), weights
+            return isolation_rank(self.load(weights, lesson.graph, lesson.device), lesson.split.validation), weights
 
         checked: list[tuple[float, Weights]] = []
         for epoch, parameters in self.but(epochs=epochs[-1]).epochs_of(lesson):
@@ -120,9 +116,7 @@ class Encoder(Contrastive):
             # Masking a feature is the same as masking its row of W₁, which leaves X as it is.
             projected = torch.cat([inputs @ (mask[:, None] * w["w1"]) for mask in columns.to(dtype)])
             if self.bias_first:
-                embedded = adjacency @ torch.addmm(
-                    w["b2"], (adjacency @ (projected + w["b1"])).relu(), w["w2"]
-                )
+                embedded = adjacency @ torch.addmm(w["b2"], (adjacency @ (projected + w["b1"])).relu(), w["w2"])
             else:
                 hidden = prelu(adjacency @ projected + w["b1"], w["slope"])
                 embedded = prelu(adjacency @ (hidden @ w["w2"]) + w["b2"], w["slope"])

@@ -16,9 +16,7 @@ from victims.recipe import Victim
 _DEMO = {"demo": {"epochs": 50}}
 
 
-def _grace(
-    rate: float, p1: float, p2: float, f1: float, f2: float, tau: float, epochs: int
-) -> dict[str, float]:
+def _grace(rate: float, p1: float, p2: float, f1: float, f2: float, tau: float, epochs: int) -> dict[str, float]:
     rates = {"edge_drop_1": p1, "edge_drop_2": p2, "feature_drop_1": f1, "feature_drop_2": f2}
     return {"learning_rate": rate, "temperature": tau, "epochs": epochs, **rates}
 
@@ -71,9 +69,7 @@ class EPAGCL(Retriever):
 
     head_activation = staticmethod(torch.relu)
     presets = {
-        **dict.fromkeys(
-            ("amazon_photo", "amazon_computers", "coauthor_cs", "coauthor_physics"), {"unit_rows": True}
-        ),  # noqa: RUF024
+        **dict.fromkeys(("amazon_photo", "amazon_computers", "coauthor_cs", "coauthor_physics"), {"unit_rows": True}),  # noqa: RUF024
         **_DEMO,
     }
 

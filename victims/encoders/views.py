@@ -56,9 +56,7 @@ def unimportance(scores: np.ndarray) -> np.ndarray:
 def hub_pairs(graph: Graph) -> sp.csr_array:
     """EPAGCL's additions: the non-adjacent pairs of highest degrees, each with its chance of being added."""
     wanted, size = ceil(0.1 * graph.adjacency.nnz), graph.num_nodes
-    pool = np.argsort(-graph.degrees, kind="stable")[
-        : ceil((4 * graph.num_edges) ** 0.5) if size > 30000 else size
-    ]
+    pool = np.argsort(-graph.degrees, kind="stable")[: ceil((4 * graph.num_edges) ** 0.5) if size > 30000 else size]
     # The pair of the i-th and j-th highest degrees has i·j pairs at or above it, so few pairs can qualify.
     reach = ((wanted + graph.adjacency.nnz) // np.arange(1, len(pool) + 1)).clip(max=len(pool))
     rows = pool.repeat(reach)

@@ -16,9 +16,7 @@ class Field:
     are row sums, and gradients flow through them unless `fixed_degrees` is set.
     """
 
-    def __init__(
-        self, network: LocalGCN, target: int, partners: np.ndarray, fixed_degrees: bool = False
-    ) -> None:
+    def __init__(self, network: LocalGCN, target: int, partners: np.ndarray, fixed_degrees: bool = False) -> None:
         self.network, self.fixed_degrees = network, fixed_degrees
         graph, count = network.graph, len(partners)
         inner = np.r_[target, partners]
@@ -40,18 +38,14 @@ class Field:
         self._starts = tensor(np.searchsorted(rows[order], np.arange(count + 1)))
         self._inner = tensor(columns[: count + 1])
         self._projected = network.projected.index_select(0, tensor(ball))
-        self._outer_degrees = tensor(
-            np.where(np.isin(ball, inner), 0, graph.degrees[ball] + 1).astype(np.float32)
-        )
+        self._outer_degrees = tensor(np.where(np.isin(ball, inner), 0, graph.degrees[ball] + 1).astype(np.float32))
         self.clean = tensor(np.isin(partners, graph.neighbours(target)).astype(np.float32)).expand(2, -1)
 
     def output(self, weights: Tensor, boost: Tensor | None = None) -> Tensor:
         """The target's output. `boost` is added to the normalised entries (target, partner) in both layers."""
         return self._forward(self._entries(weights), self._outer_degrees, boost)
 
-    def cosine_gradient(
-        self, weights: Tensor, query: Tensor, boost: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
+    def cosine_gradient(self, weights: Tensor, query: Tensor, boost: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The gradient of 1 - cos(output, query) in `weights`, and its L1 norm over all the graph's entries."""
         entries = self._entries(weights).requires_grad_()
         degrees = self._outer_degrees.clone().requires_grad_()

@@ -67,15 +67,11 @@ class LocalGCN(Network):
         rows = torch.arange(len(nodes), device=self.device, dtype=torch.int32)
         starts = torch.cat([old.starts, len(old.members) + every_set * (width - 1)])
         summed = weighted_sums(hidden, rows, starts, weights)
-        mass = (
-            weights.new_zeros(count, 1).index_add_(0, sets, weights[:, None]) if self.layers.bias_first else 1
-        )
+        mass = weights.new_zeros(count, 1).index_add_(0, sets, weights[:, None]) if self.layers.bias_first else 1
         messages = self.layers.message(summed[:count] + summed[count:], mass)
         return self.layers.output(messages * flips.degrees[:, :1].rsqrt())
 
-    def _hidden(
-        self, edits: Edits, flips: Flips, sets: Tensor, nodes: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def _hidden(self, edits: Edits, flips: Flips, sets: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For each of `nodes` under its set: the hidden state, the new s and the sign of its flip."""
         new_scale = flips.degrees.rsqrt()
         rescaled = new_scale - take(self.scale, flips.ends)
@@ -142,6 +138,4 @@ def feature_signs(graph: Graph, edits: Edits) -> np.ndarray:
 def feature_shift(graph: Graph, layers: Layers, edits: Edits) -> Tensor:
     """How each set's feature flips change the target's row of P."""
     signs = torch.from_numpy(feature_signs(graph, edits)).to(layers.w1.device)
-    return weighted_sums(
-        layers.w1, torch.tensor(edits.features.clip(min=0), device=signs.device), None, signs
-    )
+    return weighted_sums(layers.w1, torch.tensor(edits.features.clip(min=0), device=signs.device), None, signs)

@@ -49,9 +49,7 @@ class Topology:
         table[slots[table[slots] != rows]] = _CROWDED
         crowded = table[slots] == _CROWDED
         keys = np.append(rows[crowded].astype(np.int64) * self.size + looped.indices[crowded], self.size**2)
-        self._offsets, self._table, self._keys = (
-            torch.from_numpy(a).to(device) for a in (offsets, table, keys)
-        )
+        self._offsets, self._table, self._keys = (torch.from_numpy(a).to(device) for a in (offsets, table, keys))
 
     def linked(self, nodes: Tensor, others: Tensor) -> Tensor:
         """Whether `nodes[i]` is `others[i, j]` or adjacent to it."""

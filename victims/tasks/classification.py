@@ -63,9 +63,7 @@ class Classification(Task):
         nodes = parts.split.test[graph.labels[parts.split.test] != UNLABELLED]
         return float(np.mean(judge.predictions[nodes] == graph.labels[nodes])) if len(nodes) else np.nan
 
-    def columns(
-        self, graph: Graph, targets: np.ndarray, before: np.ndarray, after: np.ndarray
-    ) -> dict[str, Any]:
+    def columns(self, graph: Graph, targets: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
         assert graph.labels is not None
         classes = graph.labels[targets]
         return {

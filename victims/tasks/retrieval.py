@@ -45,9 +45,7 @@ class Ranker(Judge):
         """Every node's cosine to the frozen query under each edit set: [sets, nodes]."""
         targets, which = np.unique(edits.targets, return_inverse=True)
         places = torch.tensor(which, device=self.network.device)
-        queries, clean = (
-            torch.stack(part) for part in zip(*map(self._frozen, targets.tolist()), strict=True)
-        )
+        queries, clean = (torch.stack(part) for part in zip(*map(self._frozen, targets.tolist()), strict=True))
         similarities = clean[places]
         for span, sets, nodes, outputs in self.network.changes(edits):
             own, asked = places[span].unique(return_inverse=True)
@@ -57,9 +55,7 @@ class Ranker(Judge):
 
     def answers(self, edits: Edits) -> np.ndarray:
         spans = self.network.spans(np.full(len(edits), len(self.corpus)))
-        return np.concatenate(
-            [ranks(self.edited_similarities(edits[span]), edits.targets[span]) for span in spans]
-        )
+        return np.concatenate([ranks(self.edited_similarities(edits[span]), edits.targets[span]) for span in spans])
 
     def loss(self, edits: Edits) -> np.ndarray:
         return -self.answers(edits).astype(float)
@@ -93,9 +89,7 @@ class Retrieval(Task):
     def parts(self, graph: Graph, seed: int) -> Parts:
         eligible = np.flatnonzero(graph.degrees > graph.degrees.mean())
         # Torch's permutation, because with seed 42 it gives CLEAVE's published targets.
-        eligible = eligible[
-            torch.randperm(len(eligible), generator=torch.Generator().manual_seed(seed)).numpy()
-        ]
+        eligible = eligible[torch.randperm(len(eligible), generator=torch.Generator().manual_seed(seed)).numpy()]
         tested, validated = len(eligible) // 10, len(eligible) * 4 // 10
         test, validation = np.sort(eligible[:tested]), np.sort(eligible[tested : tested + validated])
         split = stratified_split(np.zeros(graph.num_nodes, int), train=0.6, validation=0.2, seed=seed)
@@ -113,9 +107,7 @@ class Retrieval(Task):
         found = [ranks(judge.similarities(t)[None], np.array([t]))[0] for t in parts.test_targets.tolist()]
         return float(np.mean(1 / (1 + np.array(found)))) if found else np.nan
 
-    def columns(
-        self, graph: Graph, targets: np.ndarray, before: np.ndarray, after: np.ndarray
-    ) -> dict[str, Any]:
+    def columns(self, graph: Graph, targets: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
         return {
             "success": after > before,
             "rank_before": before,

@@ -40,9 +40,7 @@ class TargetRule(Options):
                 raise UserError("the victim classifies none of the candidate targets correctly")
         if count >= len(pool):
             return np.sort(pool)
-        if (
-            self.rule == "margin"
-        ):  # Nettack's mix: a quarter most and a quarter least confident, the rest random
+        if self.rule == "margin":  # Nettack's mix: a quarter most and a quarter least confident, the rest random
             order = np.argsort(margins, kind="stable")
             extremes = np.r_[order[: count // 4], order[len(order) - count // 4 :]]
             pool = np.r_[pool[extremes], np.delete(pool, extremes)]

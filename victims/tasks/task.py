@@ -73,9 +73,7 @@ class Task(ABC):
         """The model's quality on the clean graph, from 0 to 1."""
 
     @abstractmethod
-    def columns(
-        self, graph: Graph, targets: np.ndarray, before: np.ndarray, after: np.ndarray
-    ) -> dict[str, Any]:
+    def columns(self, graph: Graph, targets: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
         """The result columns, from the answers before and after the attack."""
 
     def violation(self, graph: Graph, edits: Edits, budgets: np.ndarray) -> str | None:
@@ -94,9 +92,7 @@ class Task(ABC):
             if found.any():
                 return f"flips {fault} at target {edits.targets[found.any(1)][0]}"
         for row in np.flatnonzero(sizes > budgets)[:1]:
-            return (
-                f"makes {sizes[row]} flips at target {edits.targets[row]}, over the budget of {budgets[row]}"
-            )
+            return f"makes {sizes[row]} flips at target {edits.targets[row]}, over the budget of {budgets[row]}"
         return None
 
 

@@ -1,0 +1,1 @@
+"""What an attack is, what it may see, and the referee that holds it to that."""
