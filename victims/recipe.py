@@ -76,6 +76,9 @@ class Victim(Recipe):
         """Why this victim cannot be built on `graph` or attacked in `scenario`, if so."""
         return None
 
+    def check(self, graph: Graph) -> None:
+        """Raise a `UserError`, before anything trains, if the user's model does not fit `graph`."""
+
     def poisoned(self, lesson: Lesson, edits: Edits) -> torch.Tensor:
         """Each target's output after training afresh, from the same seed, on its edited graph."""
         outputs = []

@@ -25,6 +25,11 @@ class Attack(Options):
     heavy: ClassVar[bool] = False  # gains from a GPU
     space: ClassVar[Mapping[str, Any]] = {}  # what selection may choose, written as in a suite
 
+    @classmethod
+    def for_task(cls, task: str) -> type["Attack"]:
+        """The class that serves `task`, for a method whose options depend on it."""
+        return cls
+
     @abstractmethod
     def run(self, view: View) -> Edits | Search:
         """The edits for `view.target`. To query the victim, be a generator."""

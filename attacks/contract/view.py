@@ -13,6 +13,7 @@ from graphs.edits import PAD, Edits
 from graphs.errors import UserError
 from graphs.graph import Graph
 from graphs.splits import Split
+from victims.recipe import Victim
 from victims.tasks.task import Judge, Task
 
 ACCESS = ("graph", "labels", "all_labels", "proxy", "queries", "weights")
@@ -30,6 +31,7 @@ class Problem:
     graph: Graph  # without labels
     split: Split
     test_targets: np.ndarray  # the pool that the targets come from
+    victim_recipe: Victim | None = field(default=None, kw_only=True)  # only with the `weights` access
 
 
 @dataclass(frozen=True, eq=False)
