@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import laplacian
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import cg
 
 from graphs.edits import Edits
 from graphs.graph import Graph
@@ -37,5 +37,8 @@ def _resistances(graph: Graph, target: int) -> np.ndarray:
     """Effective resistances to the target within its 2-hop ball: the diagonal of the grounded Laplacian's inverse."""
     neighbours = graph.neighbours(target)
     ball = np.r_[target, neighbours, np.setdiff1d(graph.adjacency[neighbours].indices, np.r_[target, neighbours])]
-    grounded = sp.csc_array(laplacian(graph.adjacency[ball][:, ball].astype(float)))[1:, 1:]
-    return splu(grounded).solve(np.eye(len(ball) - 1, len(neighbours))).diagonal()
+    grounded = sp.csr_array(laplacian(graph.adjacency[ball][:, ball].astype(float)))[1:, 1:]
+    # Solved iteratively, as a factorisation of a hub's ball fills in; float32, so that rounding does not decide a tie.
+    jacobi = sp.diags_array(1 / grounded.diagonal())
+    currents = (np.eye(1, len(ball) - 1, place)[0] for place in range(len(neighbours)))
+    return np.array([current @ cg(grounded, current, rtol=1e-5, M=jacobi)[0] for current in currents], np.float32)
