@@ -49,9 +49,7 @@ class Inversion(Recipe):
 def invert(student: LocalGCN, embeddings: Tensor, steps: int) -> Tensor:
     """Projected gradient descent on a symmetric matrix. Feature smoothness joins the loss half way."""
     graph, wanted = student.graph, normalize(embeddings)
-    features = torch.from_numpy(graph.inputs.T.toarray("C")).to(student.device)
-    overlaps = multiplier(graph.inputs, student.device) @ features
-    del features
+    overlaps = _overlaps(student)
     # The N × N matrices are made once and the gradients in them are derived by hand, as autograd would keep more.
     recovered, by_entry, by_pair = (torch.zeros_like(overlaps) for _ in range(3))
     for step in range(steps):
@@ -64,6 +62,13 @@ def invert(student: LocalGCN, embeddings: Tensor, steps: int) -> Tensor:
         recovered.sub_(by_pair, alpha=STEP).clamp_(0, 1).fill_diagonal_(0)
         _lower_to(recovered, graph.adjacency.nnz)
     return recovered
+
+
+def _overlaps(student: LocalGCN) -> Tensor:
+    """XXᵀ, with only a few rows of a sparse X dense at a time."""
+    inputs, device = student.graph.inputs, student.device
+    left, spans = multiplier(inputs, device), student.spans(np.full(inputs.shape[0], inputs.shape[1]))
+    return torch.hstack([left @ torch.from_numpy(inputs[span].T.toarray("C")).to(device) for span in spans])
 
 
 def _fit_gradient(recovered: Tensor, student: LocalGCN, wanted: Tensor) -> tuple[Tensor, Tensor]:
