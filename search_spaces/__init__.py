@@ -1,0 +1,1 @@
+"""What selection may choose for each attack, and the criterion that it chooses by."""

@@ -23,6 +23,9 @@ class Classifier(Judge):
     def answers(self, edits: Edits) -> np.ndarray:
         return probabilities(self.network.at_target(edits))
 
+    def clean_answers(self, targets: np.ndarray) -> np.ndarray:
+        return probabilities(self.network.clean[targets])
+
     def loss(self, edits: Edits) -> np.ndarray:
         return margin(self.network.at_target(edits).cpu().numpy(), self.predictions[edits.targets])
 

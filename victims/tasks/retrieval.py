@@ -57,6 +57,9 @@ class Ranker(Judge):
         spans = self.network.spans(np.full(len(edits), len(self.corpus)))
         return np.concatenate([ranks(self.edited_similarities(edits[span]), edits.targets[span]) for span in spans])
 
+    def clean_answers(self, targets: np.ndarray) -> np.ndarray:
+        return np.array([ranks(self.similarities(t)[None], np.array([t]))[0] for t in targets.tolist()], dtype=int)
+
     def loss(self, edits: Edits) -> np.ndarray:
         return -self.answers(edits).astype(float)
 
@@ -103,9 +106,8 @@ class Retrieval(Task):
 
     def clean_score(self, judge: Judge, graph: Graph, parts: Parts) -> float:
         """The mean reciprocal rank of the test targets."""
-        assert isinstance(judge, Ranker)
-        found = [ranks(judge.similarities(t)[None], np.array([t]))[0] for t in parts.test_targets.tolist()]
-        return float(np.mean(1 / (1 + np.array(found)))) if found else np.nan
+        found = judge.clean_answers(parts.test_targets)
+        return float(np.mean(1 / (1 + found))) if len(found) else np.nan
 
     def columns(self, graph: Graph, targets: np.ndarray, before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
         return {

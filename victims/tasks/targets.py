@@ -1,15 +1,14 @@
 """Which nodes are attacked."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from pydantic import model_validator
 
 from graphs.errors import UserError
 from graphs.graph import Graph
 from graphs.hashing import derive_seed
 from victims.options import Count, Options
-from victims.tasks.classification import Classifier, margin, probabilities
+from victims.tasks.classification import Classifier, margin
 from victims.tasks.task import Judge
 
 
@@ -19,13 +18,6 @@ class TargetRule(Options):
     rule: Literal["random", "margin", "degree"] = "random"
     count: Count | None = None  # by default 50 for classification, and the whole pool for retrieval
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_shorthand(cls, given: Any) -> Any:
-        if isinstance(given, str):
-            return {"rule": given}
-        return {"count": given} if isinstance(given, int | float) else given
-
     def choose(self, graph: Graph, pool: np.ndarray, judge: Judge, seed: int) -> np.ndarray:
         """The targets in ascending order: `count` of them, or all that qualify if those are fewer."""
         classifying = isinstance(judge, Classifier)
@@ -34,7 +26,7 @@ class TargetRule(Options):
         count = self.count or (50 if classifying else len(pool))
         if classifying:
             assert graph.labels is not None
-            margins = margin(probabilities(judge.network.clean[pool]), graph.labels[pool])
+            margins = margin(judge.clean_answers(pool), graph.labels[pool])
             pool, margins = pool[margins > 0], margins[margins > 0]
             if not len(pool):
                 raise UserError("the victim classifies none of the candidate targets correctly")

@@ -23,6 +23,10 @@ class Judge(ABC):
         """What a query returns for each edit set: class probabilities, or the target's rank."""
 
     @abstractmethod
+    def clean_answers(self, targets: np.ndarray) -> np.ndarray:
+        """The answers on the clean graph."""
+
+    @abstractmethod
     def loss(self, edits: Edits) -> np.ndarray:
         """What an attack minimises: the logit margin of the clean prediction, or minus the rank."""
 

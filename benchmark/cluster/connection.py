@@ -1,0 +1,67 @@
+"""Joining a cluster, or starting a private Ray that listens on loopback and contacts nobody."""
+
+import logging
+import os
+import site
+from collections.abc import Iterator
+from contextlib import ExitStack, chdir, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import ray
+from ray._private import ray_constants
+from ray._raylet import AuthenticationTokenLoader
+
+from graphs.cache import cache_folder
+from graphs.errors import UserError
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Path]:
+    """Ray for the length of the block, with a scratch folder. A Ray that the caller has started is used as it is."""
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="graphstress-", ignore_cleanup_errors=True)))
+        if ray.is_initialized():
+            yield scratch
+            return
+        if address is None:
+            stack.enter_context(_private(scratch))
+        elif address.startswith("ray://"):
+            raise UserError("Ray Client addresses (ray://) cannot run trials; submit a job, or give HOST:PORT")
+        stack.callback(ray.shutdown)
+        (scratch / "empty").mkdir()
+        try:
+            # Workers get the driver's folder on their path, where the user's attacks.py would hide ours.
+            with chdir(scratch / "empty"):
+                ray.init(
+                    address or "local",
+                    logging_level=logging.CRITICAL,
+                    log_to_driver=False,
+                    **({} if address else {"include_dashboard": False}),
+                )
+        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+            raise UserError(f"cannot {f'join the cluster at {address}' if address else 'start Ray'}: {error}") from None
+        yield scratch
+
+
+@contextmanager
+def _private(home: Path) -> Iterator[None]:
+    # Ray asks the cloud metadata addresses for its provider unless it finds this file in HOME.
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    environment = {
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),  # these two would otherwise move with HOME
+        "GRAPHSTRESS_CACHE": str(cache_folder()),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # bind 127.0.0.1, on Linux too
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    }
+    tokens = AuthenticationTokenLoader.instance()  # this Ray's token lives in the scratch HOME, and ends with it
+    tokens.reset_cache()
+    try:
+        # The constant is the same switch for this process, which has read it already.
+        with patch.dict(os.environ, environment), patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
+            yield
+    finally:
+        tokens.reset_cache()

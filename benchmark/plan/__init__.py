@@ -1,0 +1,1 @@
+"""The plan: every model and cell that a suite asks for, checked before anything trains."""

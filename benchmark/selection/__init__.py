@@ -1,0 +1,1 @@
+"""Choosing an attack's options on the validation targets."""
