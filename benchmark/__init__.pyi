@@ -4,3 +4,6 @@ from .analysis.leaderboard import leaderboard as leaderboard
 from .analysis.leaderboard import overall as overall
 from .analysis.loading import load as load
 from .reports.page import report as report
+from .api import run as run
+from .api import select as select
+from .verification import verify as verify
