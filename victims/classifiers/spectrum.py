@@ -23,12 +23,24 @@ _FIRST_LENGTH = 24
 def leading_eigenpairs(graph: Graph, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues of largest magnitude, and their eigenvectors as columns."""
     adjacency = graph.adjacency.astype(np.float64)
+    if not adjacency.nnz:  # ARPACK cannot start on a zero matrix
+        vectors = np.eye(graph.num_nodes, min(count, graph.num_nodes))
+        return np.zeros(vectors.shape[1]), vectors
     if 3 * count >= graph.num_nodes:  # ARPACK needs room to work in
         values, vectors = np.linalg.eigh(adjacency.toarray())
     else:
         values, vectors = eigsh(adjacency, count, v0=np.random.default_rng(0).normal(size=graph.num_nodes))
     leading = np.argsort(-abs(values), kind="stable")[:count]
     return values[leading], vectors[:, leading]
+
+
+def without_last(values: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
+    """Drop the last of a batch of leading eigenpairs, and zero the values that tie with it.
+
+    Keeping only some of the tied pairs would be an arbitrary choice, and a change in it would pass for an attack.
+    """
+    clear = values.abs() - values[:, -1:].abs() > TOLERANCE * values[:, :1].abs()
+    return (values * clear)[:, :-1], vectors[..., :-1]
 
 
 class Spectrum:

@@ -9,7 +9,7 @@ from torch import Tensor
 from graphs.edits import Edits
 from graphs.graph import Graph
 from victims.classifiers.gcn import DefendedGCN
-from victims.classifiers.spectrum import Spectrum, leading_eigenpairs
+from victims.classifiers.spectrum import Spectrum, leading_eigenpairs, without_last
 from victims.classifiers.stack import Propagation
 from victims.networks.layers import Layers
 from victims.networks.local_gcn import feature_shift
@@ -45,8 +45,8 @@ class LowRank:
 
     @classmethod
     def of(cls, graphs: Sequence[Graph], rank: int, device: torch.device) -> "LowRank":
-        pairs = zip(*(leading_eigenpairs(graph, rank) for graph in graphs), strict=True)
-        return cls(*(torch.tensor(np.stack(part), device=device) for part in pairs))
+        pairs = zip(*(leading_eigenpairs(graph, rank + 1) for graph in graphs), strict=True)
+        return cls(*without_last(*(torch.tensor(np.stack(part), device=device) for part in pairs)))
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         return torch.baddbmm(self.loops * dense, self.factors, self.values[..., None] * (self.factors.mT @ dense))
@@ -68,7 +68,7 @@ class SVDNetwork(Network):
     def __init__(self, layers: Layers, graph: Graph, rank: int) -> None:
         self.layers, self.graph, self.rank, self.device = layers, graph, rank, layers.w1.device
         self.projected = layers.project(graph)
-        self.spectrum = Spectrum(graph, rank, self.device)
+        self.spectrum = Spectrum(graph, rank + 1, self.device)
         self.clean = self.plain(graph)
 
     def plain(self, graph: Graph) -> Tensor:
@@ -83,7 +83,7 @@ class SVDNetwork(Network):
         projected = self.projected.repeat(len(edits), 1, 1)
         if edits.features.shape[1]:
             projected[places] += feature_shift(self.graph, self.layers, edits)
-        return self._forward(LowRank(*self.spectrum.updated(edits)), projected)[places]
+        return self._forward(LowRank(*without_last(*self.spectrum.updated(edits))), projected)[places]
 
     def _forward(self, matrices: LowRank, projected: Tensor) -> Tensor:
         return self.layers.output(matrices @ self.layers.message(self.layers.hidden(matrices @ projected)))
