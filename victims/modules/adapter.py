@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from graphs.errors import UserError
-from victims.modules.model import Model
+from victims.modules.model import Inputs, Model
 
 
 class Adapter(Model):
@@ -25,14 +25,15 @@ class Adapter(Model):
         return outputs.clamp(min=1e-30).log() if self.gives_probabilities else outputs
 
     @torch.no_grad()
-    def warm_up(self, x: Tensor, edge_index: Tensor, classifying: bool) -> None:
+    def warm_up(self, x: Inputs, edge_index: Tensor, classifying: bool) -> None:
         """Run once: it gives lazy layers their shapes, and shows what kind of output there is."""
-        outputs = self.eval()(x, edge_index)
+        rows = self.project(x)
+        outputs = self.eval().propagate(rows, edge_index)
         if not (isinstance(outputs, Tensor) and outputs.is_floating_point()):
             kind = outputs.dtype if isinstance(outputs, Tensor) else type(outputs).__name__
             raise UserError(f"forward must return one tensor of floats, not {kind}")
-        if outputs.dim() != 2 or len(outputs) != len(x):
-            raise UserError(f"forward must return a row for each of the {len(x)} nodes, not {list(outputs.shape)}")
+        if outputs.dim() != 2 or len(outputs) != len(rows):
+            raise UserError(f"forward must return a row for each of the {len(rows)} nodes, not {list(outputs.shape)}")
         self.gives_probabilities = classifying and bool(outputs.min() >= 0 and (outputs.sum(1) - 1).abs().max() < 1e-4)
 
     def restore(self, state: dict[str, Tensor]) -> None:

@@ -63,7 +63,11 @@ class Own(ModuleVictim):
             )
         return None
 
-    def construct(self, graph: Graph, outputs: int) -> Adapter:
+    def gpu_bytes(self, graph: Graph) -> int:
+        # The features and their copies, and a layer such as SAGEConv that sends whole rows along every edge.
+        return super().gpu_bytes(graph) + 16 * (graph.num_nodes + graph.num_edges) * graph.inputs.shape[1]
+
+    def instantiate(self, graph: Graph, outputs: int) -> Adapter:
         sizes = {"in_channels": graph.inputs.shape[1], "out_channels": outputs, "num_nodes": graph.num_nodes}
         passed = {name: size for name, size in sizes.items() if size and name in self.accepted()}
         arguments = {**passed, **self.model_dump()["arguments"]}  # a copy, which the constructor may change
@@ -71,9 +75,9 @@ class Own(ModuleVictim):
             return Adapter(self.module(**arguments))
 
     def build(self, graph: Graph, outputs: int) -> Adapter:
-        model = self.construct(graph, outputs)
+        model = self.instantiate(graph, outputs)
         with blaming(f"forward(x, edge_index), with x of shape {list(graph.inputs.shape)},"):
-            model.warm_up(model.inputs(graph.inputs, CPU), _ring(graph, 1), self.supervised)
+            model.warm_up(model.inputs(graph.inputs, CPU), _ring(graph), self.supervised)
         return model
 
     def check(self, graph: Graph) -> None:
@@ -87,25 +91,25 @@ class Own(ModuleVictim):
 
     @torch.no_grad()
     def _check(self, graph: Graph) -> None:
-        model = self.build(graph, self.outputs(graph))
+        model, ring = self.build(graph, self.outputs(graph)), _ring(graph)
         x = model.inputs(graph.inputs, CPU)
-        outputs = finite(model(x, _ring(graph, 1)), "before any attack")
+        outputs = finite(model(x, ring), "before any attack")
         if self.supervised and outputs.shape[1] != graph.num_classes:
             raise UserError(f"it has {outputs.shape[1]} outputs, and the graph has {graph.num_classes} classes")
-        if not close(model(x, _ring(graph, 1)), outputs):
+        if not close(model(x, ring), outputs):
             raise UserError("two passes in eval mode differ; does a dropout lack training=self.training?")
-        # A model that keeps what it derived from the first edges it saw would seem immune to every attack.
-        with blaming("forward(x, edge_index) on other edges"):
-            unmoved = torch.equal(model(x, _ring(graph, 2)), outputs)
-        if unmoved and not close(self._first_output(graph, 1), self._first_output(graph, 2)):
-            raise UserError("it keeps the first edges that it sees, so it would ignore edits; remove that cache")
         if not isinstance(self, Given):
             trainable(model)
 
-    def _first_output(self, graph: Graph, stride: int) -> Tensor:
-        with seeded(0, CPU):
-            model = self.construct(graph, self.outputs(graph)).eval()
-            return model(model.inputs(graph.inputs, CPU), _ring(graph, stride))
+        def last_output(*edge_indices: Tensor) -> Tensor:
+            with seeded(0, CPU), blaming("forward(x, edge_index) on changed edges"):
+                fresh = self.instantiate(graph, self.outputs(graph)).eval()
+                return [fresh(x, edge_index) for edge_index in edge_indices][-1]
+
+        # A model that keeps what it derived from the first edges would seem immune to every attack.
+        changed = torch.cat([ring, _ring(graph, stride=2, every=3)], dim=1)
+        if not close(last_output(ring, changed), last_output(changed)):
+            raise UserError("it remembers the first edges that it sees, so it would ignore edits; remove that cache")
 
 
 class OwnClassifier(Supervised, Own):
@@ -165,8 +169,8 @@ def _read(name: object, folder: Path, where: str) -> bytes:
     return content
 
 
-def _ring(graph: Graph, stride: int) -> Tensor:
-    """Edges that link each node to the one `stride` on: cheap to try a model on, and with no isolated node."""
+def _ring(graph: Graph, stride: int = 1, every: int = 1) -> Tensor:
+    """Edges from the nodes to those `stride` on: cheap to try a model on, and with no isolated node."""
     nodes = torch.arange(graph.num_nodes)
-    one_way = torch.stack([nodes, nodes.roll(stride)])
+    one_way = torch.stack([nodes, nodes.roll(stride)])[:, ::every]
     return torch.cat([one_way, one_way.flip(0)], dim=1)

@@ -1,6 +1,7 @@
 """Victims made of a module, and how each task trains one."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -54,7 +55,7 @@ class ModuleVictim(Victim):
 class Supervised(ModuleVictim):
     """Full-batch Adam on the training labels. Keeps the epoch of best validation accuracy, then lowest loss."""
 
-    tasks = ("classification",)
+    tasks: ClassVar[tuple[str, ...]] = ("classification",)
     supervised = True
 
     epochs: Count = 200
@@ -86,7 +87,7 @@ class Supervised(ModuleVictim):
 class SelfSupervised(Contrastive, ModuleVictim):
     """GRACE's training with the module as its encoder. Keeps the last epoch."""
 
-    tasks = ("retrieval",)
+    tasks: ClassVar[tuple[str, ...]] = ("retrieval",)
     presets = {"demo": {"epochs": 50}}
 
     def outputs(self, graph: Graph) -> int:

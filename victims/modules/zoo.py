@@ -12,7 +12,7 @@ from victims.recipe import Victim
 class Architecture(ModuleVictim):
     """Each direct subclass holds the options of a model in `layers`; its own subclasses add a task's training."""
 
-    tasks = ("classification", "retrieval")
+    tasks: ClassVar[tuple[str, ...]] = ("classification", "retrieval")
     layout: ClassVar[str]
 
     @classmethod
