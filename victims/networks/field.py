@@ -5,6 +5,7 @@ s = 1/√(row sum) and P = XW₁, the first layer at v is s_v S_v, where S_v sum
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ import torch
 from torch import Tensor
 
 from victims.networks.local_gcn import LocalGCN
-from victims.sparse import SparseMatrix, weighted_sums
+from victims.sparse import weighted_sums
 
 Slope = Callable[[Tensor], Tensor]  # from the target's output to the gradient of a loss in it
 
@@ -54,11 +55,12 @@ class Field:
         places[inner] = 1
         nodes = np.append(inner, np.unique(rows.indices[places.take(rows.indices) == 0]))
         places[nodes] = np.arange(len(nodes))
-        renumbered = sp.csr_array((rows.data, places.take(rows.indices), rows.indptr), (len(inner), len(nodes)))
+        self._edges = sp.csr_array((rows.data, places.take(rows.indices), rows.indptr), (len(inner), len(nodes)))
 
         lasting = np.diff(rows.indptr)
         degrees = np.append(lasting, graph.degrees[nodes[len(inner) :]]) + 1
-        self._size, self._edges = len(inner), SparseMatrix(renumbered, device)
+        self._size = len(inner)
+        self._columns, self._starts = self._pattern(self._edges)
         self._degrees = torch.tensor(degrees, dtype=torch.float32, device=device)
         self._projected = network.projected.index_select(0, torch.from_numpy(nodes).to(device))
         self.clean = self._degrees.new_tensor(graph.degrees[partners] - lasting[1:]).expand(2, -1)
@@ -66,20 +68,20 @@ class Field:
     def output(self, weights: Tensor, boost: Tensor | None = None) -> Tensor:
         """The target's output. `boost` is added to the normalised entries (target, partner) in both layers."""
         scale = self._scale(weights)
-        return self._forward(weights, boost, scale, self._gathered(scale.index_select(0, self._edges.columns))).output
+        return self._forward(weights, boost, scale, self._gathered(scale.index_select(0, self._columns))).output
 
     def gradient(self, weights: Tensor, slope: Slope) -> Tensor:
         """The gradient in `weights` of the loss that has this `slope`."""
         scale = self._scale(weights)
-        sent = scale[:, None] * self._projected
-        state = self._forward(weights, None, scale, self._edges @ sent)
+        sent, ones = scale[:, None] * self._projected, scale.new_ones(len(self._columns))
+        state = self._forward(weights, None, scale, weighted_sums(sent, self._columns, self._starts, ones))
         by_row, by_sums = self._through_layers(state, slope(state.output))
-        carried = torch.linalg.vecdot(self._edges.transposed() @ by_sums, sent)
+        carried = torch.linalg.vecdot(weighted_sums(by_sums, *self._transposed, ones), sent)
         return self._through_entries(weights, state, by_row, by_sums, carried)[0]
 
     def cosine_gradient(self, weights: Tensor, query: Tensor, boost: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The gradient of 1 - cos(output, query) in `weights`, and its L1 norm over all the graph's entries."""
-        scale, columns = self._scale(weights), self._edges.columns
+        scale, columns = self._scale(weights), self._columns
         entries = scale.index_select(0, columns).requires_grad_()
         gathered = self._gathered(entries)
         state = self._forward(weights, boost, scale, gathered.detach())
@@ -96,13 +98,21 @@ class Field:
         near = direct + by_degree[:size].repeat_interleave(counts[:size].long(), output_size=len(direct))
         return gradient, gradient.abs().sum() + near.abs().sum() + by_degree[size:].abs() @ counts[size:]
 
+    def _pattern(self, matrix: sp.csr_array) -> tuple[Tensor, Tensor]:
+        columns, starts = (torch.from_numpy(part).to(self.network.device) for part in (matrix.indices, matrix.indptr))
+        return columns, starts[:-1]
+
+    @cached_property
+    def _transposed(self) -> tuple[Tensor, Tensor]:
+        return self._pattern(self._edges.T.tocsr())
+
     def _scale(self, weights: Tensor) -> Tensor:
         weights, degrees = weights.detach() if self.fixed_degrees else weights, self._degrees.clone()
         degrees[: self._size].add_(torch.cat([weights[0].sum(0, keepdim=True), weights[1]]))
         return degrees.rsqrt()
 
     def _gathered(self, entries: Tensor) -> Tensor:
-        return weighted_sums(self._projected, self._edges.columns, self._edges.starts, entries)
+        return weighted_sums(self._projected, self._columns, self._starts, entries)
 
     def _forward(self, weights: Tensor, boost: Tensor | None, scale: Tensor, gathered: Tensor) -> _Pass:
         """`gathered` is the part of S that comes over the edges that stay."""
