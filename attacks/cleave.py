@@ -31,6 +31,7 @@ class Cleave(Attack):
 
     edge_drop_1: Rate = 0.3
     edge_drop_2: Rate = 0.4
+    edge_drop: Rate | None = None  # sets both rates
     epochs: Count = 300
     width: Count = 256
     degree_exponent: Real = 0.0  # β: above 0, edges to neighbours of high degree are preferred
@@ -44,8 +45,8 @@ class Cleave(Attack):
 
     def needs(self, problem: Problem) -> Mapping[str, Recipe]:
         surrogate = ContrastiveSurrogate(
-            edge_drop_1=self.edge_drop_1,
-            edge_drop_2=self.edge_drop_2,
+            edge_drop_1=self.edge_drop_1 if self.edge_drop is None else self.edge_drop,
+            edge_drop_2=self.edge_drop_2 if self.edge_drop is None else self.edge_drop,
             epochs=self.epochs,
             hidden=self.width,
             width=self.width,

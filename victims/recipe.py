@@ -63,6 +63,7 @@ class Victim(Recipe):
     """A recipe for a model under attack."""
 
     tasks: ClassVar[tuple[str, ...]]
+    is_trained_here: ClassVar[bool] = True
 
     @classmethod
     def for_task(cls, task: str) -> type["Victim"]:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import site
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
@@ -54,10 +55,11 @@ def _private(home: Path) -> Iterator[None]:
         "PYTHONUSERBASE": site.getuserbase(),  # these two would otherwise move with HOME
         "GRAPHSTRESS_CACHE": str(cache_folder()),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # bind 127.0.0.1, on Linux too
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     }
-    tokens = AuthenticationTokenLoader.instance()  # this Ray's token lives in the scratch HOME, and ends with it
+    tokens = AuthenticationTokenLoader.instance()  # it would remember the token of another Ray
     tokens.reset_cache()
     try:
         # The constant is the same switch for this process, which has read it already.

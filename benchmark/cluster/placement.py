@@ -22,6 +22,8 @@ class Request(NamedTuple):
 class Placement:
     most_cpus: float  # on any one node, present or to be started
     card_bytes: int  # of the smallest card; 0 where there is none
+    cpus: float  # present, in all
+    gpus: float
 
     @classmethod
     def survey(cls) -> Self:
@@ -39,7 +41,12 @@ class Placement:
             ray.cancel(probe)
         has_gpus = any(shape.get("GPU") for shape in shapes)
         card_bytes = min(ray.get(answered), default=ASSUMED_CARD_BYTES) if has_gpus else 0
-        return cls(max(shape.get("CPU", 0) for shape in shapes), card_bytes)
+        totals = (sum(node["Resources"].get(kind, 0) for node in present) for kind in ("CPU", "GPU"))
+        return cls(max(shape.get("CPU", 0) for shape in shapes), card_bytes, *totals)
+
+    def slots(self, request: Request) -> int:
+        """How many such trials the cluster could run at once."""
+        return int(self.gpus / request.gpus if request.gpus else self.cpus / request.cpus)
 
     def request(self, job: Job) -> Request:
         """Raises if the cluster could never meet it, where Ray would wait for ever."""

@@ -43,6 +43,8 @@ class Series:
             return reason
         if reason := attack.declines(setting.problem(attack)):
             return reason
+        if "proxy" in self.access and not setting.victim.instance.is_trained_here:
+            return "a victim with given weights has no separately seeded copy to be the proxy"
         if self.access & {"labels", "all_labels"} and setting.arena.graph.labels is None:
             return "the attack needs labels, and this graph has none"
         return None

@@ -82,7 +82,7 @@ class Trial:
 def _trained(recipes: Sequence[Recipe], lesson: Lesson) -> Iterator[Weights]:
     """Each recipe's weights, from one training if they differ only in their epochs."""
     epochs = [getattr(recipe, RESOURCE, 0) for recipe in recipes]
-    if len(recipes) > 1 and epochs == sorted(set(epochs)):
-        if all(recipe.but(**{RESOURCE: epochs[-1]}) == recipes[-1] for recipe in recipes):
-            return recipes[-1].checkpoints(lesson, epochs)
+    ascending = len(recipes) > 1 and epochs == sorted(set(epochs))
+    if ascending and all(recipe.but(**{RESOURCE: epochs[-1]}) == recipes[-1] for recipe in recipes):
+        return recipes[-1].checkpoints(lesson, epochs)
     return (recipe.train(lesson) for recipe in recipes)

@@ -82,7 +82,7 @@ class Session:
         if in_process:
             work_in_process(self.agenda)
         elif self.agenda.ready:
-            from benchmark.cluster.dispatch import work_on_ray
+            from benchmark.cluster.tuning import work_on_ray
 
             work_on_ray(self.agenda, address)
         record["hardware"]["devices"] = sorted(self.agenda.devices)

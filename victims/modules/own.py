@@ -124,6 +124,7 @@ class Given(Own):
     """Training only hands over the given weights, whatever the seed."""
 
     heavy = False
+    is_trained_here = False
 
     weights: str  # the digest of `content`
     content: bytes = Field(exclude=True, repr=False)
