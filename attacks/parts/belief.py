@@ -15,7 +15,7 @@ class Belief:
     """
 
     def __init__(self, spreads: np.ndarray, noise: float) -> None:
-        self.spreads, self.noise = spreads, noise
+        self.spreads, self.noise = spreads.astype(np.float32), noise
         self._batches: list[tuple[np.ndarray, ...]] = []
 
     def observe(self, sets: np.ndarray, rows: np.ndarray, scales: np.ndarray, outputs: np.ndarray) -> None:
