@@ -13,9 +13,7 @@ from benchmark.analysis.intervals import ALPHA, Estimate
 class Contest:
     """Scores as a table: a row for each entry, a column for each (seed, target), NaN where one is missing."""
 
-    def __init__(
-        self, entries: np.ndarray, seeds: np.ndarray, targets: np.ndarray, scores: np.ndarray
-    ) -> None:
+    def __init__(self, entries: np.ndarray, seeds: np.ndarray, targets: np.ndarray, scores: np.ndarray) -> None:
         """From result rows. `entries` are codes that count from 0."""
         seeds, targets = pd.factorize(seeds)[0], pd.factorize(targets)[0]
         stride = targets.max() + 1
@@ -42,9 +40,7 @@ class Contest:
 
     def shares_of(self, reference: int) -> np.ndarray:
         """Each entry's score as a share of `reference`'s, or NaN where that is not positive."""
-        return self.totals[:, reference] / np.where(
-            self.totals[reference] > 0, self.totals[reference], np.nan
-        )
+        return self.totals[:, reference] / np.where(self.totals[reference] > 0, self.totals[reference], np.nan)
 
     def standings(self, groups: np.ndarray) -> list[str]:
         """`best` in its group, `tied` if not distinguishable from that best, and otherwise `behind`."""

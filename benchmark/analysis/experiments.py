@@ -36,9 +36,7 @@ def scored_rows(
     if degree_above_budget:
         rows = rows[rows["degree"] > rows["budget"]].reset_index(drop=True)
     rows["misled"] = rows["misled"].astype(float)
-    rows["score"] = np.where(rows["task"] == "retrieval", rows["position_change"], rows["success"]).astype(
-        float
-    )
+    rows["score"] = np.where(rows["task"] == "retrieval", rows["position_change"], rows["success"]).astype(float)
 
     variant = group_codes(rows, [*CONTEST, "label", "protocol", "method"])
     variants = rows.iloc[np.unique(variant, return_index=True)[1]].astype(object)
@@ -49,9 +47,7 @@ def scored_rows(
     return rows
 
 
-def unfinished_cells(
-    folders: Sequence[Folder], filters: Mapping[str, Any], rows: pd.DataFrame
-) -> pd.DataFrame:
+def unfinished_cells(folders: Sequence[Folder], filters: Mapping[str, Any], rows: pd.DataFrame) -> pd.DataFrame:
     """The planned cells that pass the filters and that no folder has finished, with a state and a reason."""
     on_axes = {name: values for name, values in filters.items() if name in AXES}
     if "budget" in filters:

@@ -32,9 +32,7 @@ def print_tables(tables: Sequence[Table]) -> None:
 
 def to_csv(frame: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return frame.replace({r"^(?=[=+\-@\t\r])": "'", "\n": "; "}, regex=True).to_csv(
-        index=False, lineterminator="\n"
-    )
+    return frame.replace({r"^(?=[=+\-@\t\r])": "'", "\n": "; "}, regex=True).to_csv(index=False, lineterminator="\n")
 
 
 def to_markdown(tables: Sequence[Table]) -> str:
@@ -64,14 +62,14 @@ def _grid(cells: pd.DataFrame) -> rich.table.Table:
     grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
     for name, column in cells.items():
         head = _NARROW_HEADS.get(name, "\n".join(name.rsplit(" ", 1)))
-        if name in LEFT_ALIGNED:  # only these fold in a narrow terminal; numbers stay whole
+        if name == "attacker":  # only names fold in a narrow terminal; the rest stays whole
             grid.add_column(head, overflow="fold")
         elif name in SCORE_HEADS.values():  # the digits line up, and the marks hang to their right
             padded = column.where(column.str.endswith(("*", "=")), column + "  ")
             cells = cells.assign(**{name: padded.str.rjust(max(map(len, padded)))})
             grid.add_column(head, no_wrap=True)
         else:
-            grid.add_column(head, justify="right", no_wrap=True)
+            grid.add_column(head, justify="left" if name in LEFT_ALIGNED else "right", no_wrap=True)
     for row in cells.itertuples(index=False):
         grid.add_row(*row, style="bold" if row[2].endswith("*") else None)
     return grid

@@ -47,9 +47,7 @@ class Estimate:
         )
 
     @classmethod
-    def of_difference(
-        cls, first: np.ndarray, second: np.ndarray, seeds: np.ndarray, targets: np.ndarray
-    ) -> Self:
+    def of_difference(cls, first: np.ndarray, second: np.ndarray, seeds: np.ndarray, targets: np.ndarray) -> Self:
         """`first` minus `second`, on the rows that both have."""
         estimate = cls.of(first - second, seeds, targets)
         # One imagined target won by each side, so that a handful that all agree is not taken for certainty.

@@ -46,9 +46,7 @@ def leaderboard(
     return summarise(rows, unfinished_cells(opened, filters, rows), by)
 
 
-def summarise(
-    rows: pd.DataFrame, unfinished: pd.DataFrame | None = None, by: str | None = None
-) -> pd.DataFrame:
+def summarise(rows: pd.DataFrame, unfinished: pd.DataFrame | None = None, by: str | None = None) -> pd.DataFrame:
     """The leaderboard of `scored_rows`, with a note for each label that has `unfinished` cells."""
     keys = [*CONTEST, "group"] if by else CONTEST
     if by:
@@ -146,9 +144,7 @@ def _with_unfinished(board: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
         lines = []
         for (state, reason), seeds in entry.fillna({"reason": ""}).groupby(["state", "reason"])["seed"]:
             which = f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, sorted(seeds)))}"
-            lines.append(
-                f"{which} not run yet" if state == "left" else f"{which} {state}: {' '.join(reason.split())}"
-            )
+            lines.append(f"{which} not run yet" if state == "left" else f"{which} {state}: {' '.join(reason.split())}")
         notes.append({**entry.iloc[0][keys], "unfinished": "\n".join(lines)})
     as_objects = dict.fromkeys(keys, object)  # a column of nulls has no type of its own to merge on
     board = board.astype(as_objects).merge(pd.DataFrame(notes).astype(as_objects), on=keys, how="outer")

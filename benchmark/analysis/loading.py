@@ -20,14 +20,11 @@ _NODE_COLUMNS = ("target", "edges_added", "edges_removed")
 _TEXT = [field.name for field in ROWS if field.type == pa.string()]
 _FORMAT = ds.ParquetFileFormat(dictionary_columns=_TEXT)
 _SCHEMA = pa.schema(
-    field.with_type(pa.dictionary(pa.int32(), pa.string())) if field.name in _TEXT else field
-    for field in ROWS
+    field.with_type(pa.dictionary(pa.int32(), pa.string())) if field.name in _TEXT else field for field in ROWS
 )
 
 
-def load(
-    *folders: Location, columns: Sequence[str] | None = None, ids: bool = False, **filters: Any
-) -> pd.DataFrame:
+def load(*folders: Location, columns: Sequence[str] | None = None, ids: bool = False, **filters: Any) -> pd.DataFrame:
     """One row for each attacked target. A cell that several folders hold comes from the first.
 
     A filter names a column and the value or values to keep: `dataset="cora", budget=[1, 5]`.
@@ -90,9 +87,7 @@ def listed(values: Any) -> list[Any]:
 def as_plain_text(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its categories as ordinary text columns."""
     categories = frame.select_dtypes("category")
-    return frame.assign(
-        **{name: column.astype(object).infer_objects() for name, column in categories.items()}
-    )
+    return frame.assign(**{name: column.astype(object).infer_objects() for name, column in categories.items()})
 
 
 def holder_of_graph(folders: Sequence[Folder], digest: str) -> Folder:
@@ -119,9 +114,7 @@ def _read(folder: Folder, columns: dict[str, ds.Expression], wanted: ds.Expressi
 
 
 def _with_node_ids(rows: pd.DataFrame, folders: Sequence[Folder]) -> pd.DataFrame:
-    node_ids = {
-        digest: holder_of_graph(folders, digest).graph(digest).node_ids for digest in set(rows["graph"])
-    }
+    node_ids = {digest: holder_of_graph(folders, digest).graph(digest).node_ids for digest in set(rows["graph"])}
 
     def named(digest: str, nodes: Any) -> Any:
         names = node_ids[digest]

@@ -14,7 +14,7 @@ EMPTY = "No results to show."
 LEGEND = (
     "Marks: * best, = not distinguishable from it (paired, corrected for multiple comparisons). "
     "After a score they cover all attackers; after an access, those of equal access. "
-    "Access is on top of the graph. Queries and seconds are means per target."
+    "Access is on top of the graph. Queries and seconds are means per target, without set-up."
 )
 SCORE_HEADS = {"success": "success %", "position_change": "mean demotion"}
 LEFT_ALIGNED = ("#", "attacker", "access")
@@ -86,9 +86,7 @@ def overall_tables(board: pd.DataFrame, min_settings: int = 1) -> list[Table]:
         }
         notes = []
         if partial := list(labels.loc[labels["settings"] < settings, "label"]):
-            notes = [
-                one_line(f"{', '.join(partial)}: not in every setting, so mean ranks are not like for like")
-            ]
+            notes = [one_line(f"{', '.join(partial)}: not in every setting, so mean ranks are not like for like")]
         found.append(Table(f"Overall: {task} ({_count(settings, 'setting')})", pd.DataFrame(cells), notes))
     return found
 
@@ -130,7 +128,9 @@ def _fixed(values: pd.Series, places: int = 1) -> pd.Series:
 
 
 def _two_figures(value: float) -> str:
-    return np.format_float_positional(round(value, 4), precision=2, fractional=False, trim="-")
+    if value < 0.001:
+        return "<0.001"
+    return np.format_float_positional(value, precision=2, fractional=False, trim="-")
 
 
 def _count(number: int, noun: str) -> str:

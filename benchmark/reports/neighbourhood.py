@@ -64,12 +64,7 @@ def _draw_edits(panel: Axes, graph: Graph, row: pd.Series, colour: Any) -> None:
     partners = np.r_[graph.neighbours(target), added]
     places = _fan(graph, target, partners)
     nodes = np.array(list(places))
-    kept = [
-        (u, v)
-        for u in partners
-        for v in graph.neighbours(u)
-        if v in places and not (v == target and u in removed)
-    ]
+    kept = [(u, v) for u in partners for v in graph.neighbours(u) if v in places and not (v == target and u in removed)]
     kinds: dict[str, tuple[list[Any], dict[str, Any]]] = {
         "edge": (kept, {"color": "#b4bac1", "linewidth": 0.7}),
         "added": ([(target, u) for u in added], {"color": colour, "linewidth": 2.4}),
@@ -91,9 +86,7 @@ def _draw_edits(panel: Axes, graph: Graph, row: pd.Series, colour: Any) -> None:
     backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
     for node in (target, *added, *removed):
         name = _name(graph, node)[:24]
-        panel.annotate(
-            name, places[node], (0, 10), textcoords="offset points", ha="center", size=8, bbox=backing
-        )
+        panel.annotate(name, places[node], (0, 10), textcoords="offset points", ha="center", size=8, bbox=backing)
     panel.set(xlim=(-2.1, 2.1), ylim=(-2.1, 2.1), aspect="equal")
     panel.set_axis_off()
     panel.legend(key.values(), key, loc="upper center", bbox_to_anchor=(0.5, 0.02), ncols=4, columnspacing=1)

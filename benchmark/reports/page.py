@@ -56,9 +56,7 @@ class Section:
     uneven: bool = False  # its figures set scores on different targets side by side
 
 
-def report(
-    *folders: Location, out: Location | None = None, degree_above_budget: bool = False, **filters: Any
-) -> str:
+def report(*folders: Location, out: Location | None = None, degree_above_budget: bool = False, **filters: Any) -> str:
     """Write `index.html`, and each figure under `figures/` as PDF and PNG. Returns where the page is.
 
     They go to `out`, or else to `report/` in the first folder. Filters are those of `leaderboard`.
@@ -87,9 +85,7 @@ def report(
         rows=len(rows),
         filters=chosen + ["degree above budget"] * degree_above_budget,
         runs=[(folder.shown, folder.runs()) for folder in opened],
-        pretty=lambda value: yaml.safe_dump(
-            value, sort_keys=False, default_flow_style=None, allow_unicode=True
-        ),
+        pretty=lambda value: yaml.safe_dump(value, sort_keys=False, default_flow_style=None, allow_unicode=True),
         legend=LEGEND if len(rows) else EMPTY,
         left_aligned=LEFT_ALIGNED,
     )
@@ -102,9 +98,7 @@ def _sections(
 ) -> Iterator[Section]:
     scored = board[board["score"].notna()]
     looks = Looks(pd.concat([frame[["attacker", "label"]] for frame in (scored, trials)]))
-    yield Section(
-        "Overall", overall_tables(board, min_settings=2), scores.heat_maps(scored), uneven=_is_uneven(scored)
-    )
+    yield Section("Overall", overall_tables(board, min_settings=2), scores.heat_maps(scored), uneven=_is_uneven(scored))
 
     positions = rows.groupby(group_codes(rows, SETTING)).indices.values()
     rows_of = {_setting_key(rows.iloc[where[0]]): where for where in positions}

@@ -81,9 +81,7 @@ def ablations(setting: Setting, looks: Looks) -> Iterator[Chart]:
         figure, panels = budget_panels(board, setting.budgets, option, SCORE_AXES[setting.task], height=2.4)
         for panel, part in panels:
             entries = part.assign(position=part["label"].map(order.index)).sort_values("position")
-            plot_scores(
-                panel, entries["position"], entries, {"color": looks.colours[attacker], "marker": "o"}
-            )
+            plot_scores(panel, entries["position"], entries, {"color": looks.colours[attacker], "marker": "o"})
             panel.set_xticks(range(len(order)), list(values.values()))
             panel.set_xlim(-0.5, len(order) - 0.5)
         caption = f"{attacker} as {option} varies and its other options stay, with 95% intervals."
@@ -102,10 +100,7 @@ def heat_maps(board: pd.DataFrame) -> Iterator[Chart]:
         best = scores.max(axis=1)
         shares = 100 * scores.clip(lower=0).div(best.where(best > 0, 1), axis=0)
         varying = [axis for axis in SETTING if contests[axis].nunique() > 1]
-        names = [
-            ", ".join([*row[varying].dropna(), f"budget {row['budget_rule']}"])
-            for _, row in contests.iterrows()
-        ]
+        names = [", ".join([*row[varying].dropna(), f"budget {row['budget_rule']}"]) for _, row in contests.iterrows()]
 
         width = 1.6 + 0.07 * max(map(len, names)) + 0.6 * len(labels)
         figure = Figure((max(width, 5), 1.1 + 0.04 * max(map(len, labels)) + 0.32 * len(contests)))

@@ -96,9 +96,7 @@ def budget_panels(
     for unused in panels[len(budgets) :]:
         unused.remove()
     for panel, budget in zip(panels, budgets, strict=False):
-        panel.set(
-            title=f"budget {budget}", xlabel=x, ylabel=y if panel.get_subplotspec().is_first_col() else ""
-        )
+        panel.set(title=f"budget {budget}", xlabel=x, ylabel=y if panel.get_subplotspec().is_first_col() else "")
     return figure, zip(panels, (frame[frame["budget_rule"] == budget] for budget in budgets), strict=False)
 
 

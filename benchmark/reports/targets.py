@@ -29,12 +29,13 @@ def distributions(setting: Setting, looks: Looks) -> Iterator[Chart]:
         for label, values in part.groupby("label", observed=True)[column]:
             place, colour = setting.labels.index(label), looks[label]["color"]
             dots = rng.permutation(values.to_numpy())[:_MOST_DOTS]
-            panel.scatter(
-                dots, place + rng.uniform(-0.3, 0.3, len(dots)), 5, color=colour, alpha=0.4, linewidth=0
-            )
+            panel.scatter(dots, place + rng.uniform(-0.3, 0.3, len(dots)), 5, color=colour, alpha=0.4, linewidth=0)
             lower, median, upper = values.quantile([0.25, 0.5, 0.75])
             panel.plot([lower, upper], [place, place], color=colour, linewidth=2.5, solid_capstyle="butt")
             panel.plot(median, place, "o", color=colour, markerfacecolor="white")
+        if setting.task == "retrieval":  # a few targets fall a hundred times as far as the median
+            panel.set_xscale("symlog", linthresh=1, linscale=0.5)
+            panel.xaxis.set_major_formatter("{x:g}")
         panel.axvline(0, color="grey", linewidth=0.8)
         _name_lines(panel, setting.labels)
     caption = f"Each target's {meaning}, with the median and quartiles. At most {_MOST_DOTS} dots a line."
@@ -66,9 +67,7 @@ def loss_curves(setting: Setting, looks: Looks) -> Iterator[Chart]:
     rows = setting.rows[setting.rows["loss_trace"].map(len, na_action="ignore") > 0]
     if rows.empty:
         return
-    figure, panels = budget_panels(
-        rows, setting.budgets, "round of queries", "lowest loss so far", share_y=False
-    )
+    figure, panels = budget_panels(rows, setting.budgets, "round of queries", "lowest loss so far", share_y=False)
     for panel, part in panels:
         for label, traces in part.groupby("label", observed=True)["loss_trace"]:
             # A search that has stopped keeps its last value, or the mean would be of the hard targets only.

@@ -122,9 +122,7 @@ def write_study(location, task="classification", dataset="ring", extra_labels=()
                 scores *= rng.integers(1, 40, 30) if task == "retrieval" else 1
                 columns = {"dataset": dataset, "access": access, "seconds": strength / 10, **(search or {})}
                 write_cell(location, label, scores, seed, budget, task, **columns)
-    write_unfinished(
-        location, [(axes("nettack", task=task, dataset=dataset), "skipped", "needs <b>labels</b>")]
-    )
+    write_unfinished(location, [(axes("nettack", task=task, dataset=dataset), "skipped", "needs <b>labels</b>")])
 
     folder = Folder.open(location)
     study = {"study": "one", "dataset": dataset, "attacker": "dfda", "label": "dfda(tuned)", "options": "{}"}

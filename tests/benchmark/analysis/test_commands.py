@@ -63,9 +63,7 @@ def test_names_stay_text_in_latex(hostile):
 def test_the_table_fits_80_columns(tmp_path, task):
     label = "an_attack_with_a_long_name(width=128, depth=3)"
     for name in (label, "whitebox"):
-        write_cell(
-            tmp_path, name, [1000, 0, 1000, 1000], task=task, access="graph+labels+queries", queries=12345
-        )
+        write_cell(tmp_path, name, [1000, 0, 1000, 1000], task=task, access="graph+labels+queries", queries=12345)
     text = output_of("leaderboard", tmp_path, COLUMNS="80", TTY_COMPATIBLE="1", TERM="xterm")
     lines = re.sub(r"\x1b\[[\d;]*m", "", text).splitlines()
     assert max(map(len, lines)) <= 80

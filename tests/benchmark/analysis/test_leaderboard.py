@@ -19,9 +19,7 @@ def test_scores_and_standings(tmp_path):
     for label, count, access in [*entries, ("random", 8, "graph"), ("none", 0, "graph")]:
         for seed in range(3):
             targets = np.arange(40) + 40 * seed
-            write_cell(
-                tmp_path, label, first_of_40(count), seed, access=access, queries=count, target=targets
-            )
+            write_cell(tmp_path, label, first_of_40(count), seed, access=access, queries=count, target=targets)
     board = by_label(tmp_path)
     assert board.index.tolist() == ["whitebox", "dfda", "rwcs", "random", "none"]
     assert board["standing"].tolist() == ["best", "tied", "behind", "behind", "behind"]
@@ -54,9 +52,7 @@ def test_a_missing_seed_is_shown_and_gives_no_advantage(tmp_path):
     write_cell(tmp_path, "whitebox", first_of_40(0), seed=1)
     write_cell(tmp_path, "lucky", first_of_40(30), seed=0)
     cells = [(axes("lucky", 1), "failed", "out of\nmemory"), (axes("nettack", 0), "skipped", "no labels")]
-    write_unfinished(
-        tmp_path, [*cells, (axes("nettack", 1), "skipped", "no labels"), (axes("late"), "left", "")]
-    )
+    write_unfinished(tmp_path, [*cells, (axes("nettack", 1), "skipped", "no labels"), (axes("late"), "left", "")])
     board = by_label(tmp_path)
     assert board.loc[["whitebox", "lucky"], "score"].tolist() == [0.5, 0.75]
     assert board.loc["lucky", ["rank", "share_of_whitebox"]].tolist() == [2, 0.75]
@@ -124,9 +120,7 @@ def test_overall(tmp_path):
         for label, count in counts.items():
             write_cell(tmp_path, label, first_of_40(count), budget=budget)
     table = benchmark.overall(benchmark.leaderboard(tmp_path))
-    assert table[
-        ["label", "mean_rank", "wins", "ties", "settings", "settings_in_task"]
-    ].to_numpy().tolist() == [
+    assert table[["label", "mean_rank", "wins", "ties", "settings", "settings_in_task"]].to_numpy().tolist() == [
         ["a", 1.25, 2, 0, 2, 2],
         ["b", 1.75, 1, 1, 2, 2],
         ["c", 3, 0, 0, 1, 2],

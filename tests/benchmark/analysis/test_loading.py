@@ -26,9 +26,7 @@ def test_load_gives_what_pandas_reads(folder):
 
 
 def test_filters_and_columns(folder):
-    rows = benchmark.load(
-        folder.as_uri(), columns=["budget", "target"], dataset="ring", budget=[1, 5], success=True
-    )
+    rows = benchmark.load(folder.as_uri(), columns=["budget", "target"], dataset="ring", budget=[1, 5], success=True)
     assert sorted(rows.to_numpy().tolist()) == [[1, 0], [5, 0]]
     assert len(benchmark.load(folder, query=None, budget_rule=2, target=range(2))) == 2
     assert benchmark.load(folder, dataset="absent").shape == (0, len(ROWS))
@@ -70,9 +68,7 @@ def test_a_cell_in_two_folders_counts_once(tmp_path):
 
 
 def test_ids_are_the_users_own(folder):
-    rows = benchmark.load(
-        folder, ids=True, budget=2, target="n1", columns=["target", "edges_added", "edges_removed"]
-    )
+    rows = benchmark.load(folder, ids=True, budget=2, target="n1", columns=["target", "edges_added", "edges_removed"])
     assert rows.to_numpy().tolist() == [["n1", ["n31"], ["n2"]]]
 
 

@@ -44,8 +44,7 @@ def drawn(draw, folder):
 def test_every_figure_is_written_in_both_formats(page):
     kinds = ["budget", "time", "targets", "degree", "queries", "loss", "probabilities", "neighbourhood"]
     expected = {
-        f"script-x-gcn-classification-evasion-structure-{kind}"
-        for kind in [*kinds, "ablation-dfda-iterations"]
+        f"script-x-gcn-classification-evasion-structure-{kind}" for kind in [*kinds, "ablation-dfda-iterations"]
     }
     expected |= {"heatmap-classification", "selection-dfda-tuned-script-x"}
     assert figure_names(page) == figure_names(page, "pdf") == expected
@@ -97,9 +96,7 @@ def test_another_folder_keeps_its_own_files(tmp_path):
     mine = tmp_path / "paper" / "figures" / "mine.png"
     mine.parent.mkdir(parents=True)
     mine.touch()
-    assert benchmark.report(tmp_path / "run", out=tmp_path / "paper") == str(
-        tmp_path / "paper" / "index.html"
-    )
+    assert benchmark.report(tmp_path / "run", out=tmp_path / "paper") == str(tmp_path / "paper" / "index.html")
     assert mine.exists()
 
 
@@ -121,18 +118,14 @@ def test_ablations_vary_one_option(tmp_path):
         "c(w=8)": (8, 2),
         "c(both)": (1, 3),
     }.items():
-        write_cell(
-            tmp_path, label, [width] * 2, task="retrieval", params=f'{{"width": {width}, "depth": {depth}}}'
-        )
+        write_cell(tmp_path, label, [width] * 2, task="retrieval", params=f'{{"width": {width}, "depth": {depth}}}')
     (chart,) = drawn(scores.ablations, tmp_path)
     assert chart.name == "ablation-c-width"
     assert chart.figure.axes[0].lines[0].get_ydata().tolist() == [8, 64, 128]
 
 
 def test_query_and_loss_curves(tmp_path):
-    write_cell(
-        tmp_path, "dfda", [1, 0, 1, 1], queries=[5, 90, 20, 20], loss_trace=[[4], [8, 9, 4], [4, 0], []]
-    )
+    write_cell(tmp_path, "dfda", [1, 0, 1, 1], queries=[5, 90, 20, 20], loss_trace=[[4], [8, 9, 4], [4, 0], []])
     (queries,), (loss,) = drawn(targets.against_queries, tmp_path), drawn(targets.loss_curves, tmp_path)
     assert queries.figure.axes[0].lines[0].get_xydata().tolist() == [[5, 0], [5, 25], [20, 75], [90, 75]]
     assert list(loss.figure.axes[0].lines[0].get_ydata()) == pytest.approx([16 / 3, 4, 8 / 3])
