@@ -2,6 +2,7 @@
 
 from typing import Any, get_args
 
+from attacks.contract.attack import Attack
 from attacks.dfda import Optimiser
 
 _LEARNING_RATE = {"low": 1e-3, "high": 0.05, "log": True}
@@ -21,7 +22,7 @@ SPACES: dict[str, dict[str, dict[str, Any]]] = {
         "nettack": _LABELLED_SURROGATE,
         "fga": _LABELLED_SURROGATE,
         "sga": _LABELLED_SURROGATE,
-        "prbcd": _LABELLED_SURROGATE,
+        "prbcd": _LABELLED_SURROGATE | {"step_size": [0.1, 0.3, 1.0, 3.0, 10.0]},
     },
     "retrieval": {
         "dfda": {"optimiser": list(get_args(Optimiser))},
@@ -39,3 +40,11 @@ SPACES: dict[str, dict[str, dict[str, Any]]] = {
         "rlp": {"width": [32, 64, 128], "learning_rate": _LEARNING_RATE, "epochs": [125, 250, 500, 1000, 2000]},
     },
 }
+
+
+def builtin_space(name: str, task: str, attack: Attack) -> dict[str, Any]:
+    """Empty for an attack with nothing to choose."""
+    space = SPACES[task].get(name, {})
+    if getattr(attack, "model", None) == "victim":  # it trains no surrogate
+        return {option: values for option, values in space.items() if option not in _LABELLED_SURROGATE}
+    return space

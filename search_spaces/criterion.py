@@ -10,11 +10,9 @@ from victims.encoders.retrievers import EPAGCL, GRACE
 from victims.recipe import Victim
 
 
-def score(task: str, columns: Mapping[str, Any]) -> float:
-    """The mean demotion, or the mean fall of the margin, which unlike success does not saturate."""
-    if task == "retrieval":
-        return float(np.mean(columns["position_change"]))
-    return float(np.mean(columns["margin_before"] - columns["margin_after"]))
+def gains(task: str, columns: Mapping[str, Any]) -> np.ndarray:
+    """Each target's demotion, or the fall of its margin, which unlike success does not saturate."""
+    return columns["position_change"] if task == "retrieval" else columns["margin_before"] - columns["margin_after"]
 
 
 def judged_on(access: Set[str]) -> str:

@@ -93,22 +93,15 @@ def verify(
 def _print_choices(summary: "Summary") -> None:
     import json
 
-    choices = sorted(summary.choices, key=lambda choice: (choice.attacker, choice.dataset, choice.victim or ""))
+    choices = sorted(summary.choices, key=lambda c: (c.task, c.attacker, c.dataset, c.victim or ""))
     if choices:
+        columns = ["task", "attacker", "dataset", "victim", "default", "chosen", "trials", "seconds"]
         rows = [
-            [
-                c.attacker,
-                c.dataset,
-                c.victim or "any",
-                f"{c.default_score:.3f}",
-                f"{c.score:.3f}",
-                c.trials,
-                f"{c.seconds:.0f}",
-            ]
+            [c.task, c.attacker, c.dataset, c.victim or "any", *scores, c.trials, f"{c.seconds:.0f}"]
             for c in choices
+            for scores in [(f"{c.default_score:.3f}", f"{c.score:.3f} ± {c.standard_error:.3f}")]
         ]
-        columns = ["attacker", "dataset", "victim", "default", "chosen", "trials", "seconds"]
         print_table("Scores on the validation targets", columns, rows)
     for choice in choices:
-        text = ", ".join(f"{option}: {json.dumps(value)}" for option, value in choice.entry.items())
-        typer.echo(f"- {{{text}}}  # {' '.join(filter(None, [choice.dataset, choice.victim]))}")
+        text = ", ".join(f"{option}: {json.dumps(value, default=str)}" for option, value in choice.entry.items())
+        typer.echo(f"- {{{text}}}  # {', '.join(filter(None, [choice.task, choice.dataset, choice.victim]))}")

@@ -82,7 +82,7 @@ class Folder(Storage):
     def trials(self) -> pa.Table:
         """Every selection trial."""
         tables = [self.read_table(f"selection/{name}") for name in self.names("selection")]
-        return pa.concat_tables(tables) if tables else TRIALS.empty_table()
+        return pa.concat_tables([TRIALS.empty_table(), *tables], promote_options="default")
 
     def graph(self, digest: str) -> "Graph":
         """The graph that a row's `graph` column names."""

@@ -66,6 +66,7 @@ TRIALS = pa.schema(
         "trial": _COUNT,
         "options": _TEXT,
         "score": _REAL,  # higher is better
+        "standard_error": _REAL,  # of the score, over the targets
         "seconds": _REAL,
         "default": pa.bool_(),
         "stopped_early": pa.bool_(),

@@ -31,12 +31,14 @@ Rows = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Choice:
+    task: str  # with its perturbation or query: retrieval 2hop
     dataset: str
     victim: str | None
     attacker: str
     options: Point  # every dimension of the space
     entry: Point  # for a suite's attackers
     score: float
+    standard_error: float
     default_score: float
     trials: int
     seconds: float
@@ -50,7 +52,7 @@ class Search:
         self.space, self.epochs = (
             self.whole_space.split_resource() if study.selection.early_stopping else (self.whole_space, [])
         )
-        self.default = {option: getattr(self.attack, option) for option in self.whole_space.dimensions}
+        self.default = self.attack.model_dump(mode="json", include=set(self.whole_space.dimensions))
         self.stored = set(folder.names("selection"))
         self.trials: dict[int, Rows] = {}
         self.proposed, self.failed = 0, False
@@ -82,10 +84,11 @@ class Search:
         sampler, distributions = optuna.samplers.TPESampler(seed=0, n_startup_trials=8), self.space.distributions()
         optimiser = optuna.create_study(direction="maximize", sampler=sampler)
         if self.space.holds(default):
-            optimiser.add_trial(optuna.create_trial(params=default, distributions=distributions, value=self._best(0)))
+            params = self.space.to_params(default)
+            optimiser.add_trial(optuna.create_trial(params=params, distributions=distributions, value=self._best(0)))
         for first in range(1, self.study.selection.trials, GENERATION):
             asked = [optimiser.ask(distributions) for _ in range(min(GENERATION, self.study.selection.trials - first))]
-            yield [{option: _rounded(value) for option, value in trial.params.items()} for trial in asked]
+            yield [self.space.from_params(trial.params) for trial in asked]
             for number, trial in enumerate(asked, first):
                 optimiser.tell(trial, self._best(number))
 
@@ -136,17 +139,19 @@ class Search:
         if not best["chosen"]:
             best["chosen"] = True
             self._write(best["trial"])
-        default_score, seconds = next(row["score"] for row in rows if row["default"]), sum(r["seconds"] for r in rows)
-        names = (self.study.dataset, self.study.victim, self.study.attacker.name)
-        options = json.loads(best["options"])
+        study, task, options = self.study, self.study.ground.task, json.loads(best["options"])
         return Choice(
-            *names,
-            options,
-            {**self.study.attacker.entry, **options},
-            best["score"],
-            default_score,
-            len(self.trials),
-            seconds,
+            task=f"{task.name} {task.query or task.perturb}",
+            dataset=study.dataset,
+            victim=study.victim,
+            attacker=study.attacker.name,
+            options=options,
+            entry={**study.attacker.entry, **options},
+            score=best["score"],
+            standard_error=best.get("standard_error", np.nan),
+            default_score=next(row["score"] for row in rows if row["default"]),
+            trials=len(self.trials),
+            seconds=sum(row["seconds"] for row in rows),
         )
 
     def _best(self, number: int) -> float:
@@ -167,11 +172,6 @@ def _bar(earlier: list[Rows], epochs: int | None) -> float:
         if epochs in counts:
             reached.append(max(row["score"] for row in rows[: counts.index(epochs) + 1]))
     return float(np.quantile(reached, 1 - SURVIVORS)) if reached else -np.inf
-
-
-def _rounded(value: Any) -> Any:
-    """Three digits are enough for a rate, and pleasant to paste."""
-    return float(f"{value:.3g}") if isinstance(value, float) else value
 
 
 def _json(options: Point) -> str:

@@ -45,6 +45,10 @@ def plan_study(setting: Setting, attacker: Method[Attack]) -> Study:
     task, arena, suite = setting.task, setting.arena, setting.suite
     where = f"selection for {attacker.name} on {setting.dataset}"
     access, tested = access_of(attacker.instance, task.name), arena.parts.test_targets
+    assert attacker.space is not None
+    for change in attacker.space.landmarks():
+        if access_of(attacker.instance.but(**change), task.name) != access:
+            raise UserError(f"{where}: {next(iter(change))} changes the attack's access; sweep it instead")
     if not len(arena.parts.validation_targets):
         raise UserError(f"{where}: the graph is too small to have validation targets")
     if not isinstance(setting.targets, TargetRule):

@@ -11,7 +11,7 @@ from attacks.contract.attack import Attack
 from attacks.contract.referee import Secrets, needs_of, referee
 from benchmark.plan.model import Model
 from benchmark.plan.setting import problem_for, surrogate
-from search_spaces.criterion import score
+from search_spaces.criterion import gains
 from search_spaces.space import RESOURCE
 from victims.recipe import Lesson, Recipe, Weights
 from victims.tasks.targets import TargetRule
@@ -35,7 +35,8 @@ class Ground:
 
 
 class Rung(NamedTuple):
-    score: float
+    score: float  # the mean gain
+    standard_error: float  # over the targets
     seconds: float  # since the rung before
 
 
@@ -59,10 +60,9 @@ class Trial:
             for name, recipe in needs[0].items()
         }
         judges = [kit.judge(model, task) for model in ground.judges]
-        targets = TargetRule(count=ground.targets).choose(arena.graph, arena.parts.validation_targets, judges[0], 0)
-        secrets = Secrets(
-            judges[0], proxy and kit.judge(proxy, task), arena.partly_labelled.labels, arena.parts.labelled
-        )
+        graph = arena.partly_labelled
+        targets = TargetRule(count=ground.targets).choose(graph, arena.parts.validation_targets, judges[0], 0)
+        secrets = Secrets(judges[0], proxy and kit.judge(proxy, task), graph.labels, arena.parts.labelled)
 
         rungs: list[Rung] = []
         for attack, recipes, bar in zip(self.variants, needs, self.bars, strict=True):
@@ -72,8 +72,10 @@ class Trial:
                 for name, weights in trainings.items()
             }
             edits = referee(attack, problem, secrets, models, targets, np.full(len(targets), ground.budget), 0).edits
-            outcomes = [task.columns(arena.graph, targets, j.clean_answers(targets), j.answers(edits)) for j in judges]
-            rungs.append(Rung(float(np.mean([score(task.name, o) for o in outcomes])), perf_counter() - started))
+            outcomes = [task.columns(graph, targets, j.clean_answers(targets), j.answers(edits)) for j in judges]
+            gained = np.mean([gains(task.name, outcome) for outcome in outcomes], axis=0)
+            error = gained.std() / max(1, len(gained) - 1) ** 0.5
+            rungs.append(Rung(float(gained.mean()), float(error), perf_counter() - started))
             if max(rung.score for rung in rungs) < bar:
                 break
         return rungs

@@ -17,7 +17,7 @@ from attacks.contract.attack import Attack
 from benchmark.suites.plugins import Plugin, load_plugin
 from benchmark.suites.suite import AttackerEntry, MethodEntry
 from graphs.errors import UserError, unknown
-from search_spaces.builtin import SPACES
+from search_spaces.builtin import builtin_space
 from search_spaces.space import Space
 from victims.catalogue import VICTIMS
 from victims.options import Options
@@ -73,7 +73,7 @@ def attacks_of(
         raise UserError(f"{entry.name} must define {' and '.join(cls.__abstractmethods__)}")
     for options in _swept(entry.model_extra or {}, cls.model_fields):
         attack, space = cls.parse(options, where, dataset), None
-        declared = cls.space if plugin else SPACES[task].get(name, {})
+        declared = cls.space if plugin else builtin_space(name, task, attack)
         # An option that the entry states is fixed.
         free = {option: values for option, values in declared.items() if option not in options}
         if task in cls.tasks and (entry.tuned or (tune_if_possible and free)):
