@@ -28,6 +28,7 @@ class Bench:
 
     def __init__(self, graph: Graph, task: Task, victim: Victim, device: torch.device = CPU, seed: int = 0) -> None:
         self.graph, self.task, self.device, self.seed = graph, task, device, seed
+        self.recipe = victim
         self.parts = task.parts(graph, seed=42)
         self.problem = Problem(task, graph.with_labels_of(np.arange(0)), self.parts.split, self.parts.test_targets)
         self.victim, self.proxy = (task.judge(self.fit(victim, 2 * seed + role)) for role in (0, 1))
@@ -51,9 +52,9 @@ class Bench:
 
 
 def check_attack(attack: Attack, device: torch.device = CPU) -> None:
-    """Raise unless `attack` keeps to its budget, edits and access, and repeats itself, on each of its tasks.
+    """Raise unless `attack` keeps to its budget, edits and access, and repeats itself in any order of targets.
 
-    The targets include a hub, a leaf and an isolated node.
+    It is tried on each of its tasks. The targets include a hub, a leaf and an isolated node.
     """
     tried = False
     for task in (*map(Classification, ("structure", "features", "both")), Retrieval()):
@@ -64,10 +65,10 @@ def check_attack(attack: Attack, device: torch.device = CPU) -> None:
         targets = np.unique([degrees.argmax(), degrees.argmin(), np.argmax(degrees == 1), np.argmax(degrees == 4)])
         for budget in (1, 3):
             together = bench.run(attack, targets, budget, models)
-            again = bench.run(attack, targets, budget, models)
-            for first, second in zip(together.edits, again.edits, strict=True):
+            again = bench.run(attack, targets[::-1], budget, models)
+            for first, second in zip(together.edits, again.edits[::-1], strict=True):
                 if not all(map(np.array_equal, first.single(), second.single())):
-                    raise BrokenContract("the same seed gave other edits; draw only from view.rng")
+                    raise BrokenContract("the same seed gave other edits; draw only from view.rng, and keep no state")
     if not tried:
         raise BrokenContract("the attack declines every task")
 

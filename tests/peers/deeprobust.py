@@ -35,9 +35,7 @@ def gcn(network):
 
     layers = network.layers
     model = GCN(*layers.w1.shape, layers.w2.shape[1], with_relu=layers.slope == 0, device="cpu")
-    model.load_state_dict(
-        {"gc1.weight": layers.w1, "gc1.bias": layers.b1, "gc2.weight": layers.w2, "gc2.bias": layers.b2}
-    )
+    _with_weights(model, layers)
     model.features, adjacency = utils.to_tensor(*matrices(network.graph))
     model.adj_norm = utils.normalize_adj_tensor(adjacency, sparse=True)
     return model.eval()
@@ -60,3 +58,19 @@ def fga(model, graph, train, target, budget):
 
 def _changed(before, after, row):
     return np.flatnonzero(before[[row]].toarray() != after[[row]].toarray())
+
+
+def defence(name, network):
+    """DeepRobust's GCNJaccard or GCNSVD, with the weights and settings of our defended network."""
+    layers = network.inner.layers if name == "Jaccard" else network.layers
+    cls = getattr(import_module("deeprobust.graph.defense"), f"GCN{name}")
+    model = _with_weights(cls(*layers.w1.shape, layers.w2.shape[1], device="cpu"), layers)
+    model.threshold, model.k = getattr(network, "threshold", None), getattr(network, "rank", None)
+    return model.eval()
+
+
+def _with_weights(model, layers):
+    model.load_state_dict(
+        {"gc1.weight": layers.w1, "gc1.bias": layers.b1, "gc2.weight": layers.w2, "gc2.bias": layers.b2}
+    )
+    return model

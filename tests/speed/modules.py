@@ -1,15 +1,14 @@
-"""Scoring candidates on receptive fields, against PyG's full forward pass on ready tensors.
-
-python -m tests.speed.modules
-"""
+"""Scoring candidates on receptive fields, against PyG's full forward pass on ready tensors."""
 
 import time
+from itertools import product
 
 import numpy as np
 import torch
 
 from graphs import Edits, load_dataset
 from tests.plain.modules import plain_module
+from tests.speed.measuring import Row
 from victims.modules import zoo
 from victims.modules.adapter import Adapter
 from victims.modules.network import ModuleNetwork
@@ -50,10 +49,8 @@ def compare(victim_name, dataset, as_own=False):
     return float(np.median(passes)), ours
 
 
-if __name__ == "__main__":
-    for name in ("gat", "sage"):
-        for dataset in ("cora_lcc", "dblp"):
-            for as_own in (False, True):
-                full, ours = compare(name, dataset, as_own)
-                label = f"{name}{' as an own model' if as_own else ''} on {dataset}"
-                print(f"{label:36}{full * 1e3:8.1f} ms {ours * 1e6:8.1f} µs {full / ours:8.0f}×", flush=True)
+def rows(device):
+    for name, dataset, as_own in product(("gat", "sage"), ("cora_lcc", "dblp"), (False, True)):
+        yield Row(
+            f"Score a {name} candidate{', as an own model' * as_own}: {dataset}", *compare(name, dataset, as_own), 20
+        )
