@@ -10,9 +10,10 @@ from attacks.parts.sketch import Flips, unit_rows
 from graphs.edits import PAD
 from victims.tasks.retrieval import centroid
 
-_QUIRK = 0.2  # the share of a flip's effect that the sketch is not expected to explain
+_QUIRK = 0.3  # the share of a flip's effect that the sketch is not expected to explain
 _LOGIT_NOISE, _RANK_NOISE = 0.05, 0.1
 _LOGIT_OFFSET, _RANK_OFFSET = 0.3, 3.0  # prior deviations of the intercepts
+_BOLDNESS = 1.5  # classification draws wider than the posterior, which overrates the fit of a linear model
 _RUNNERS_UP = 32  # sets kept from each greedy step, in case the best were asked about already
 
 
@@ -69,7 +70,7 @@ class ClassHunt(Hunt):
 
     def propose(self, count: int, boldness: float) -> np.ndarray:
         rivals = np.resize(self.rng.permutation(len(self._rivals)), max(len(self._rivals), 2 * count))
-        weights, quirks = self.belief.sample(self.rng, rivals, 2 * boldness)
+        weights, quirks = self.belief.sample(self.rng, rivals, _BOLDNESS * boldness)
         gains = (weights @ self._slopes.T + self._scale * quirks)[:, :-1]
         sets, uses = np.argpartition(gains, -self.size, axis=1)[:, -self.size :], self._uses[:-1].copy()
         for members, gain in zip(sets, gains, strict=True):

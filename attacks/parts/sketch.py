@@ -8,7 +8,7 @@ from graphs.graph import Graph
 from victims.networks.local_gcn import feature_signs
 
 _RANK, _HOPS, _POWER_STEPS = 48, 3, 4
-_VOTE_RANK, _VOTE_WEIGHT = 16, 0.7
+_VOTE_RANK, _VOTE_WEIGHT = 16, 0.5
 _SHORTLIST = 2048  # of edges to add, and of features
 
 
