@@ -4,11 +4,13 @@ import logging
 import os
 import secrets
 import site
+import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import ray
 from ray._private import ray_constants
@@ -27,9 +29,9 @@ def connected(address: str | None) -> Iterator[Path]:
             yield scratch
             return
         if address is None:
-            stack.enter_context(_private(scratch))
-        elif address.startswith("ray://"):
-            raise UserError("Ray Client addresses (ray://) cannot run trials; submit a job, or give HOST:PORT")
+            stack.enter_context(on_loopback(scratch))
+        elif address != "auto":
+            _knock(address)
         stack.callback(ray.shutdown)
         (scratch / "empty").mkdir()
         try:
@@ -46,8 +48,22 @@ def connected(address: str | None) -> Iterator[Path]:
         yield scratch
 
 
+def _knock(address: str) -> None:
+    """Ray would retry a wrong address for minutes."""
+    if "://" in address:
+        raise UserError("Ray Client and dashboard addresses cannot run trials; submit a job, or give HOST:PORT")
+    try:
+        parts = urlsplit(f"//{address}")
+        if not (parts.hostname and parts.port):
+            raise ValueError("give auto, or the head's HOST:PORT")
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot join the cluster at {address}: {error}") from None
+
+
 @contextmanager
-def _private(home: Path) -> Iterator[None]:
+def on_loopback(home: Path) -> Iterator[None]:
+    """The settings under which a new Ray listens on loopback only, with a token of its own."""
     # Ray asks the cloud metadata addresses for its provider unless it finds this file in HOME.
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     environment = {

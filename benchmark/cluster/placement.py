@@ -1,16 +1,19 @@
 """What each job asks of the cluster."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import ray
-import torch
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from benchmark.work.job import Job
 from graphs.errors import UserError
 
 MOST_TO_A_CARD = 8
-ASSUMED_CARD_BYTES = 16 * 2**30  # for cards that an autoscaler has yet to start
+ASSUMED_CARD_BYTES = 16 * 2**30  # for cards that cannot be asked, such as those that an autoscaler has yet to start
+PROBE_SECONDS = 10
 
 
 class Request(NamedTuple):
@@ -24,29 +27,26 @@ class Placement:
     card_bytes: int  # of the smallest card; 0 where there is none
     cpus: float  # present, in all
     gpus: float
+    can_grow: bool
 
     @classmethod
     def survey(cls) -> Self:
-        present = [node for node in ray.nodes() if node["Alive"]]
+        nodes = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
         config = ray._private.state.state.get_cluster_config()
         startable = [group.resources for group in config.node_group_configs if group.max_count] if config else []
-        shapes = [node["Resources"] for node in present] + startable
-        cards = [
-            _card_bytes.options(resources={f"node:{node['NodeManagerAddress']}": 0.001}).remote()
-            for node in present
-            if node["Resources"].get("GPU")
-        ]
-        answered, waiting = ray.wait(cards, num_returns=len(cards), timeout=60) if cards else ([], [])
-        for probe in waiting:  # a busy cluster must not hold the run up
-            ray.cancel(probe)
-        has_gpus = any(shape.get("GPU") for shape in shapes)
-        card_bytes = min(ray.get(answered), default=ASSUMED_CARD_BYTES) if has_gpus else 0
-        totals = (sum(node["Resources"].get(kind, 0) for node in present) for kind in ("CPU", "GPU"))
-        return cls(max(shape.get("CPU", 0) for shape in shapes), card_bytes, *totals)
+        shapes = [*nodes.values(), *startable]
+        cards = _card_sizes([node for node, shape in nodes.items() if shape.get("GPU")])
+        card_bytes = min(cards, default=ASSUMED_CARD_BYTES) if any(shape.get("GPU") for shape in shapes) else 0
+        cpus, gpus = (sum(shape.get(kind, 0) for shape in nodes.values()) for kind in ("CPU", "GPU"))
+        return cls(max(shape.get("CPU", 0) for shape in shapes), card_bytes, cpus, gpus, len(shapes) > 1)
 
     def slots(self, request: Request) -> int:
         """How many such trials the cluster could run at once."""
         return int(self.gpus / request.gpus if request.gpus else self.cpus / request.cpus)
+
+    def has_room(self, actors: Mapping[Request, int]) -> bool:
+        cpus = sum(request.cpus * count for request, count in actors.items())
+        return cpus <= self.cpus and sum(request.gpus * count for request, count in actors.items()) <= self.gpus
 
     def request(self, job: Job) -> Request:
         """Raises if the cluster could never meet it, where Ray would wait for ever."""
@@ -63,6 +63,22 @@ class Placement:
         return Request(0, asked.gpus or 1 / sharing)
 
 
-@ray.remote(num_cpus=0, num_gpus=0.001, max_calls=1)
-def _card_bytes() -> int:
-    return torch.cuda.get_device_properties(0).total_memory if torch.cuda.is_available() else ASSUMED_CARD_BYTES
+def _card_sizes(nodes: list[str]) -> list[int]:
+    """The memory of these nodes' cards. The probe reserves nothing, so a busy cluster answers at once."""
+
+    def probe() -> list[int]:  # nested, so that it travels as code and a node need not import Torch for it
+        from ray._private.thirdparty import pynvml
+
+        pynvml.nvmlInit()
+        cards = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
+        return [int(pynvml.nvmlDeviceGetMemoryInfo(card).total) for card in cards]
+
+    task: Any = ray.remote(num_cpus=0, max_retries=0)(probe)
+    asked = [
+        task.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False)).remote() for node in nodes
+    ]
+    sizes: list[int] = []
+    for answer in ray.wait(asked, num_returns=len(asked), timeout=PROBE_SECONDS)[0] if asked else []:
+        with suppress(ray.exceptions.RayError):
+            sizes += ray.get(answer)
+    return sizes

@@ -2,23 +2,28 @@
 
 import logging
 import os
-from collections.abc import Callable
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import ray
+from cachetools import LRUCache
 from ray import tune
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from benchmark.cluster.connection import connected
+from benchmark.cluster.controller import Controller, IdleActors
 from benchmark.cluster.dispatch import Dispatcher
 from benchmark.cluster.placement import Placement
-from benchmark.cluster.worker import Worker
+from benchmark.cluster.worker import Order, Worker
 from benchmark.work.agenda import Agenda
+from benchmark.work.job import Job
 
-WAVE = 1000  # Tune slows down and grows with each trial that it has seen, so a long run takes several Tuners
+MOST_SUPPLIES = 256  # in the object store at once
 
 _TUNE_SETTINGS = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # the result folder is the only record
@@ -34,20 +39,25 @@ _TUNE_SETTINGS = {
 def work_on_ray(agenda: Agenda, address: str | None) -> None:
     silence = patch.multiple(logging.getLogger("ray.tune"), propagate=False, handlers=[logging.NullHandler()])
     with connected(address) as scratch, patch.dict(os.environ, _TUNE_SETTINGS), silence:
-        dispatcher = Dispatcher(agenda, Placement.survey(), spare=32 if address else 1)
-        while dispatcher.has_work():
-            _Wave(dispatcher).run(scratch)
+        _Run(Dispatcher(agenda, Placement.survey())).fit(scratch)
 
 
-class _Wave:
-    """One Tuner, whose searcher, scheduler and callback all defer to the dispatcher."""
+class _Leave(BaseException):
+    """Leaves Tune at once, past the handlers that would wrap an error and the snapshots that nobody reads."""
+
+
+class _Run(tune.Callback):
+    """One Tuner, which defers to the dispatcher."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
-        self.dispatcher, self.left = dispatcher, max(WAVE, 50 * int(ray.cluster_resources().get("CPU", 0)))
-        self.trials: dict[str, Any] = {}
-        self.error: Exception | None = None
+        self.dispatcher, self.idle = dispatcher, IdleActors(dispatcher.is_retiring)
+        self.supplies: LRUCache[str, ray.ObjectRef[Any]] = LRUCache(MOST_SUPPLIES)
+        self.controller: Any = None
 
-    def run(self, scratch: Path) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune pickles its settings into a checkpoint that is never restored
+
+    def fit(self, scratch: Path) -> None:
         tuner = tune.Tuner(
             tune.with_resources(Worker, lambda config: {"cpu": config["cpus"], "gpu": config["gpus"]}),
             tune_config=tune.TuneConfig(
@@ -60,43 +70,69 @@ class _Wave:
             run_config=tune.RunConfig(
                 storage_path=str(scratch),
                 verbose=0,
-                callbacks=[_Callback(self)],
+                callbacks=[self],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )
         try:
             tuner.fit()
-        except Exception as error:
-            raise (self.error or error) from None
+        except _Leave as leave:
+            if leave.__cause__:
+                raise leave.__cause__ from None
+        finally:
+            if self.controller:
+                self.controller.release()
 
-    def suggest(self, trial_id: str) -> Any:
-        if not (self.dispatcher.has_work() and self.left):
-            return Searcher.FINISHED
-        config = self.dispatcher.suggest(trial_id)
-        self.left -= config is not None
-        return config
+    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+        if not (opened := self.dispatcher.open(trial_id, self.idle.counts())):
+            return None
+        request, is_heir = opened
+        self.idle.promised[request] += is_heir
+        return request._asdict()
 
-    def guarded(self, action: Callable[..., Any], *arguments: Any) -> Any:
-        """Remember an error, such as a full disk, before Tune wraps it beyond recognition."""
-        try:
-            return action(*arguments)
-        except Exception as error:
-            self.error = error
-            raise
+    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        with _unwrapped():
+            if ticket := self.dispatcher.start(trial.trial_id):
+                trial.temporary_state.ray_actor.accept.remote(self._order(ticket.job))
+
+    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
+        with _unwrapped():
+            self.dispatcher.finish(trial.trial_id, result["report"].outcome)
+
+    def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        with _unwrapped():
+            if trial.trial_id in self.dispatcher.trials:
+                self.dispatcher.died(trial.trial_id, self.controller.causes[trial.trial_id])
+
+    def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        if not self.dispatcher.has_work():
+            raise _Leave
+        for actor in self.controller.actors_of(self.dispatcher.overdue()):
+            ray.kill(actor)
+        self.controller.forget_finished()
+        self.dispatcher.agenda.progress.pulse()
+
+    def _order(self, job: Job) -> Order:
+        supplies = {d: self.supplies.get(d) or ray.put(self.dispatcher.agenda.supply(d)) for d in set(job.supplies)}
+        self.supplies.update(supplies)
+        return Order(pickle.dumps(job), job.plugins, supplies)
 
 
-class _Deferring:
-    def __init__(self, wave: _Wave) -> None:
+@contextmanager
+def _unwrapped() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # such as a full disk
+        raise _Leave from error
+
+
+class _Searcher(Searcher):
+    def __init__(self, run: _Run) -> None:
         super().__init__()
-        self.wave, self.dispatcher = wave, wave.dispatcher
+        self.run = run
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {}  # Tune pickles these into a checkpoint that is never restored
-
-
-class _Searcher(_Deferring, Searcher):
-    def suggest(self, trial_id: str) -> Any:
-        return self.wave.guarded(self.wave.suggest, trial_id)
+    def suggest(self, trial_id: str) -> dict[str, Any] | None:
+        return self.run.suggest(trial_id)
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         pass
@@ -105,22 +141,13 @@ class _Searcher(_Deferring, Searcher):
         Path(checkpoint_path).touch()
 
 
-class _Scheduler(_Deferring, FIFOScheduler):
+class _Scheduler(FIFOScheduler):
+    def __init__(self, run: _Run) -> None:
+        super().__init__()
+        self.run = run
+
     def on_trial_add(self, tune_controller: Any, trial: Any) -> None:
-        self.wave.trials[trial.trial_id] = trial
+        self.run.controller = self.run.controller or Controller(tune_controller, self.run.idle)
 
-    def choose_trial_to_run(self, tune_controller: Any) -> Any:
-        return self.wave.trials.get(self.dispatcher.next_to_start() or "")
-
-
-class _Callback(_Deferring, tune.Callback):
-    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        self.dispatcher.started(trial.trial_id)
-
-    def on_trial_result(self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any) -> None:
-        trial.config["order"].take()
-        self.wave.guarded(self.dispatcher.finished, trial.trial_id, result["outcome"].take())
-
-    def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        if trial.trial_id in self.dispatcher.held:
-            self.wave.guarded(self.dispatcher.died, trial.trial_id, str(trial.get_error()))
+    def choose_trial_to_run(self, tune_controller: Any) -> None:
+        """None, so that Tune starts trials in the order in which they were opened."""

@@ -1,44 +1,54 @@
 """The Tune trainable: a reused actor that does one job for each trial."""
 
 import pickle
-from dataclasses import dataclass, field
+import traceback
+from dataclasses import dataclass
 from typing import Any
 
 import ray
 from ray import tune
 
+from benchmark.work.job import Failure, Outcome
 from benchmark.work.kit import Workshop
 
 
-@dataclass
-class Parcel:
-    """Carries a value through Tune, which would otherwise copy, flatten and print it."""
+@dataclass(repr=False)  # Tune would print it for each debug message, shown or not
+class Order:
+    job: bytes  # pickled by our own driver, because the plugins that define its classes must be installed first
+    plugins: tuple[str, ...]
+    supplies: dict[str, "ray.ObjectRef[Any]"]  # by digest
 
-    content: Any = field(repr=False)
 
-    def __deepcopy__(self, _: Any) -> "Parcel":
-        return self
-
-    def take(self) -> Any:
-        """Tune keeps every trial until it ends, so leave it nothing large."""
-        content, self.content = self.content, None
-        return content
+@dataclass(repr=False)
+class Report:
+    outcome: Outcome | None  # None where the trial found no job
 
 
 class Worker(tune.Trainable):
     def setup(self, config: dict[str, Any]) -> None:
         self.workshop = Workshop()
         self.plugins: set[str] = set()
+        self.order: Order | None = None
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
 
+    def accept(self, order: Order) -> None:
+        self.order = order
+
     def step(self) -> dict[str, Any]:
-        supplies, plugins, job = pickle.loads(self.config["order"].content)  # from our own driver
-        for digest in set(plugins) - self.plugins:  # the job names their classes, so they come first
-            ray.get(supplies[digest]).install()
-            self.plugins.add(digest)
-        outcome = self.workshop.do(
-            pickle.loads(job), lambda digest: ray.get(supplies[digest]), on_gpu=bool(self.config["gpus"])
-        )
-        return {"done": True, "outcome": Parcel(outcome)}
+        order, self.order = self.order, None
+        return {"done": True, "report": Report(self._fill(order) if order else None)}
+
+    def _fill(self, order: Order) -> Outcome:
+        def fetch(digest: str) -> Any:
+            return ray.get(order.supplies[digest])
+
+        try:
+            for digest in set(order.plugins) - self.plugins:
+                fetch(digest).install()
+                self.plugins.add(digest)
+            job = pickle.loads(order.job)
+        except Exception as error:
+            return Failure(f"a worker cannot load its code: {type(error).__name__}: {error}", traceback.format_exc())
+        return self.workshop.do(job, fetch, on_gpu=bool(self.config["gpus"]))

@@ -105,9 +105,10 @@ class Search:
         )
         models = [*ground.judges, *ground.teachers.values()]
         heavy = self.attack.heavy or ground.judges[0].recipe.heavy
-        gpu_bytes = ground.judges[0].recipe.gpu_bytes(self.study.arenas[0].graph) if heavy else 0
+        gpu_bytes = ground.judges[0].recipe.gpu_bytes(self.study.arenas[0].graph)
         plugins = sources(self.study.attacker) + models[0].sources
-        job = Job(trial, self.study.resources, gpu_bytes, (ground.arena, ground.training_arena), plugins)
+        arenas = (ground.arena, ground.training_arena)
+        job = Job(trial, "selection", self.study.resources, heavy, gpu_bytes, arenas, plugins)
         self.agenda.progress.expect("trials")
         self.agenda.add(job, models, partial(self._record, number, variants))
 

@@ -94,6 +94,7 @@ class Selection(Options):
 class Resources(Options):
     cpus: Count = 1  # and threads, for each trial
     gpus: Annotated[Real, Field(ge=0, le=1)] | None = None  # a heavy trial's share of a card; by default estimated
+    on_gpu: Word[Literal["heavy", "training", "all"]] = "heavy"  # the jobs that go to GPUs, where there are any
     time_limit: Positive | None = None  # seconds for each cell
 
 

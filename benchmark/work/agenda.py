@@ -92,13 +92,11 @@ class Agenda:
                 return self._settle(model, outcome._replace(reason=f"training the {model.role}: {outcome.reason}"))
             return self._settle(model, self.store.keep(key, outcome.value, outcome.seconds))
 
-        gpu_bytes = model.recipe.gpu_bytes(self.supply(model.arena).graph) if model.recipe.heavy else 0
+        gpu_bytes = model.recipe.gpu_bytes(self.supply(model.arena).graph)
         plugins = model.sources + (model.teacher.sources if model.teacher else ())
         self.progress.expect("models")
-        # Ahead of the cells, because more work waits on it.
-        return self.ready.appendleft(
-            Ticket(Job(model.train, resources, gpu_bytes, (model.arena,), plugins, trained=teacher), keep)
-        )
+        job = Job(model.train, "training", resources, model.recipe.heavy, gpu_bytes, (model.arena,), plugins, teacher)
+        return self.ready.append(Ticket(job, keep))
 
     def _settle(self, model: Model, state: Any) -> None:
         self._models[model.key] = state

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from benchmark.suites.suite import Resources
 
@@ -18,11 +18,12 @@ class Trained(NamedTuple):
 @dataclass(frozen=True)
 class Job:
     work: Callable[["Kit"], Any]
+    kind: Literal["training", "selection", "cell"]
     resources: Resources
-    gpu_bytes: int  # 0 for a light job, which stays on a CPU
+    heavy: bool  # it gains from a GPU
+    gpu_bytes: int  # what it would need there
     arenas: tuple[str, ...]  # digests, like `plugins`
     plugins: tuple[str, ...]
-    time_limit: float | None = None
     trained: Mapping[str, Trained] = field(default_factory=dict)  # the models that it uses, by key
 
     @property
@@ -32,7 +33,17 @@ class Job:
 
     @property
     def wants_gpu(self) -> bool:
-        return self.gpu_bytes > 0 and self.resources.gpus != 0
+        wanted = {"heavy": self.heavy, "training": self.kind == "training", "all": True}
+        return wanted[self.resources.on_gpu] and self.resources.gpus != 0
+
+    @property
+    def is_awaited(self) -> bool:
+        """Other jobs wait for it, so it goes first."""
+        return self.kind != "cell"
+
+    @property
+    def time_limit(self) -> float | None:
+        return self.resources.time_limit if self.kind == "cell" else None
 
 
 class Failure(NamedTuple):
@@ -47,3 +58,7 @@ class Success(NamedTuple):
 
 
 Outcome = Success | Failure
+
+
+def out_of_time(job: Job) -> Failure:
+    return Failure(f"ran past its time limit of {job.time_limit:g} s")

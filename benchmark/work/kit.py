@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from benchmark.plan.arena import Arena
 from benchmark.plan.model import Model
-from benchmark.work.job import Failure, Job, Outcome, Success, Trained
+from benchmark.work.job import Failure, Job, Outcome, Success, Trained, out_of_time
 from graphs.errors import UserError
 from victims.tasks.task import Judge, Task
 
@@ -38,7 +38,7 @@ class Workshop:
                 value = job.work(Kit(self, fetch, job.trained, device))
             return Success(value, perf_counter() - started, _describe(device))
         except _OutOfTime:
-            return Failure(f"ran past its time limit of {job.time_limit:g} s")
+            return out_of_time(job)
         except UserError as error:
             return Failure(str(error))
         except (Exception, SystemExit) as error:
@@ -103,8 +103,10 @@ def _time_limit(seconds: float | None) -> Iterator[None]:
         yield
         return
 
-    def expire(*_: Any) -> None:
-        raise _OutOfTime
+    def expire(_: int, frame: Any) -> None:
+        if not any(caller.f_code.co_name == "_find_and_load" for caller, _ in traceback.walk_stack(frame)):
+            raise _OutOfTime
+        signal.setitimer(signal.ITIMER_REAL, 0.1)  # a library left half imported would break the next jobs
 
     before = signal.signal(signal.SIGALRM, expire)
     signal.setitimer(signal.ITIMER_REAL, seconds)

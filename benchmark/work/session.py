@@ -147,10 +147,10 @@ class Session:
         setting, victim, resources = series.setting, series.setting.victim.instance, series.setting.suite.resources
         leans_on_victim = setting.scenario == "poisoning" or "queries" in series.access
         heavy = series.attacker.instance.heavy or (victim.heavy and leans_on_victim)
-        gpu_bytes = victim.gpu_bytes(setting.arena.graph) if heavy else 0
+        gpu_bytes = victim.gpu_bytes(setting.arena.graph)
         plugins = sources(setting.victim, series.attacker)
         for slot, cell in zip(slots, series.cells(slots, chosen), strict=True):
-            job = Job(cell, resources, gpu_bytes, (setting.arena.digest,), plugins, resources.time_limit)
+            job = Job(cell, "cell", resources, heavy, gpu_bytes, (setting.arena.digest,), plugins)
             self.agenda.add(job, cell.models, partial(self._store, series, slot))
 
     def _store(self, series: Series, slot: Slot, outcome: Outcome) -> None:
