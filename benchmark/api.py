@@ -1,7 +1,7 @@
 """`run` and `select`."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from benchmark.plan.planning import Plan, make_plan
@@ -19,7 +19,7 @@ def run(
     *,
     address: str | None = None,
     in_process: bool = False,
-    **only: Sequence[Any],
+    **only: Any,
 ) -> Summary:
     """Run the cells of `suite` that `out` lacks, after any selection that they need.
 
@@ -36,7 +36,7 @@ def select(
     *,
     address: str | None = None,
     in_process: bool = False,
-    **only: Sequence[Any],
+    **only: Any,
 ) -> Summary:
     """Choose the options of the `tuned` attackers, or of all that have a space if none is marked.
 

@@ -1,8 +1,9 @@
 """Replay stored edits through the plain full-graph computation, with the stored weights."""
 
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,17 @@ from torch.nn.functional import normalize
 from benchmark.plan.arena import Arena
 from benchmark.plan.planning import make_plan
 from benchmark.results.folder import Folder
+from benchmark.results.schema import AXES, ROWS
 from benchmark.results.storage import Location
+from benchmark.suites.budget import Budget
 from benchmark.suites.reading import Source, read_suites
 from benchmark.work.weights import WeightStore
 from graphs.edits import Edits
 from graphs.errors import UserError
+from graphs.graph import Graph
 from graphs.hashing import derive_seed
 from victims.catalogue import VICTIMS
-from victims.recipe import Lesson, Victim
+from victims.recipe import Lesson, Victim, Weights
 from victims.tasks.classification import Classification, probabilities
 from victims.tasks.retrieval import Retrieval, centroid
 from victims.tasks.task import Task
@@ -30,6 +34,7 @@ PROBABILITY = 1e-4
 RETRAINED_PROBABILITY = 0.05  # rounding grows over the epochs of a retraining
 COSINE = 1e-5  # nodes this close to the target may rank on either side of it
 
+REPLAYS = 8  # victims kept loaded, as a setting's files come in no order of seeds
 CPU = torch.device("cpu")
 Row = dict[str, Any]
 
@@ -48,26 +53,41 @@ def verify(location: Location, *, suite: Source | None = None, sample: int | Non
     folder, verdict = Folder.open(location), Verdict()
     records = {protocol: record for run in folder.runs() for protocol, record in run["protocols"].items()}
     own = {s.setting.protocol: s.setting.victim.instance for s in make_plan(read_suites(suite)).series} if suite else {}
-    store, replay = WeightStore(folder), None
+    store, targets = WeightStore(folder), dict[tuple[str, str], list[int]]()
+
+    @lru_cache(REPLAYS)
+    def replay_of(protocol: str, model: str, graph: str, task: Task) -> _Replay:
+        record = records[protocol]
+        victim = own.get(protocol) or _builtin(record, task.name)
+        return _Replay(task, folder.graph(graph), record["split_seed"], victim, store.read(model))
+
     for file in track(folder.names("results"), "cells", console=Console(stderr=True)):
         try:
-            rows = folder.read_table(f"results/{file}").to_pylist()
+            rows = _read_cell(folder, file, records)
         except UserError as error:
             verdict.faults.append(f"{error}; delete it and run the suite again")
             continue
-        first = rows[0]
-        if replay is None or (replay.protocol, replay.model) != (first["protocol"], first["model"]):
-            record = records[first["protocol"]]
-            replay = _Replay(
-                first, own.get(first["protocol"]) or _builtin(record, first["task"]), record, folder, store
-            )
+        first, attacked = rows[0], [row["target"] for row in rows]
+        task = Retrieval(first["query"]) if first["query"] else Classification(first["perturb"])
+        replay = replay_of(first["protocol"], first["model"], first["graph"], task)
+        where = "{dataset}, {victim}, {label}, budget {budget_rule}, seed {seed}".format_map(first)
+        if targets.setdefault((first["protocol"], first["model"]), attacked) != attacked:
+            verdict.faults.append(f"{where}: its targets differ from another cell's on the same weights")
         for place in np.sort(np.random.default_rng(0).permutation(len(rows))[:sample]):
-            row = rows[place]
-            where = ", ".join(str(row[axis]) for axis in ("dataset", "victim", "label"))
-            where += f", budget {row['budget_rule']}, seed {row['seed']}, target {row['target']}"
             verdict.rows += 1
-            verdict.faults += [f"{where}: {fault}" for fault in replay.faults(row)]
+            verdict.faults += [f"{where}, target {attacked[place]}: {fault}" for fault in replay.faults(rows[place])]
     return verdict
+
+
+def _read_cell(folder: Folder, file: str, protocols: Container[str]) -> list[Row]:
+    table = folder.read_table(f"results/{file}")
+    if not len(table) or any(name not in table.column_names for name in ROWS.names):
+        raise UserError(f"results/{file} lacks rows or columns")
+    rows = table.to_pylist()
+    shared = {tuple(row[name] for name in (*AXES, "cell", "graph", "protocol", "model")) for row in rows}
+    if len(shared) > 1 or rows[0]["protocol"] not in protocols or not file.endswith(f"-{rows[0]['cell']}.parquet"):
+        raise UserError(f"results/{file} holds rows of another cell")
+    return rows
 
 
 def _builtin(record: dict[str, Any], task: str) -> Victim:
@@ -79,16 +99,22 @@ def _builtin(record: dict[str, Any], task: str) -> Victim:
 class _Replay:
     """One victim's weights in one setting."""
 
-    def __init__(self, row: Row, victim: Victim, record: dict[str, Any], folder: Folder, store: WeightStore) -> None:
-        self.protocol, self.model, self.victim = row["protocol"], row["model"], victim
-        self.task: Task = Retrieval(row["query"]) if row["query"] else Classification(row["perturb"])
-        graph = folder.graph(row["graph"])
-        self.arena = Arena(graph, self.task.parts(graph, record["split_seed"]))
-        self.network = victim.load(store.read(self.model), self.arena.unlabelled, CPU)
+    def __init__(self, task: Task, graph: Graph, split_seed: int, victim: Victim, weights: Weights) -> None:
+        self.task, self.victim, self.arena = task, victim, Arena(graph, task.parts(graph, split_seed))
+        self.network = victim.load(weights, self.arena.unlabelled, CPU)
         self.clean = self.network.plain(self.arena.unlabelled)
 
     def faults(self, row: Row) -> Iterator[str]:
+        try:
+            yield from self._faults(row)
+        except (TypeError, ValueError, IndexError) as error:
+            yield f"the row cannot be replayed: {error}"
+
+    def _faults(self, row: Row) -> Iterator[str]:
         graph, target = self.arena.graph, row["target"]
+        degree = graph.degrees[target]
+        if (row["degree"], row["budget"]) != (degree, Budget.parse(row["budget_rule"]).of(degree)):
+            yield "its degree or budget does not fit the graph and the rule"
         edits = Edits.at(target, row["edges_added"] + row["edges_removed"], row["features_flipped"])
         if violation := self.task.violation(graph, edits, np.array([row["budget"]])):
             yield f"the row {violation}"

@@ -1,7 +1,8 @@
 """Runs an attack on all targets in step: grants its access, answers and counts its queries, checks its edits."""
 
 from collections.abc import Generator, Mapping
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
@@ -12,8 +13,9 @@ from attacks.contract.view import ACCESS, BrokenContract, Problem, Scene, View
 from graphs.edits import Edits
 from graphs.errors import unknown
 from graphs.hashing import derive_seed
+from graphs.splits import Split
 from victims.recipe import Recipe
-from victims.tasks.task import Judge
+from victims.tasks.task import Judge, Parts
 
 _IN_STEP = 64  # searches alive at once: enough to fill a batch, few enough to bound their memory
 
@@ -22,7 +24,7 @@ def access_of(attack: Attack, task: str) -> frozenset[str]:
     declared = attack.access_on(task)
     access = frozenset([declared] if isinstance(declared, str) else declared) | {"graph"}
     for kind in access.difference(ACCESS):
-        raise unknown("access", kind, ACCESS)
+        raise BrokenContract(str(unknown("access", kind, ACCESS)))
     return access
 
 
@@ -30,11 +32,21 @@ def needs_of(attack: Attack, problem: Problem) -> Mapping[str, Recipe]:
     """The attack's surrogates. None may learn from what the attack itself may not see."""
     access, needs = access_of(attack, problem.task.name), attack.needs(problem)
     for name, recipe in needs.items():
+        if not isinstance(recipe, Recipe):
+            raise BrokenContract(f"the model {name!r} must be a victims.Recipe, not {type(recipe).__name__}")
         if recipe.supervised and not access & {"labels", "all_labels"}:
             raise BrokenContract(f"the model {name!r} trains on labels, which the attack's access does not include")
         if recipe.teacher and {"proxy": "proxy", "victim": "weights"}[recipe.teacher] not in access:
             raise BrokenContract(f"the model {name!r} learns from the {recipe.teacher}, beyond the attack's access")
     return needs
+
+
+def split_for(recipe: Recipe, parts: Parts) -> Split:
+    """A supervised model trains and validates on labelled nodes, which in retrieval are only some of each part."""
+    if not recipe.supervised:
+        return parts.split
+    train, validation = (np.intersect1d(part, parts.labelled) for part in (parts.split.train, parts.split.validation))
+    return Split(train, validation, parts.split.test)
 
 
 @dataclass(frozen=True)
@@ -76,6 +88,8 @@ def referee(
     seed: int,
 ) -> Attempts:
     access, victim = access_of(attack, problem.task.name), secrets.victim
+    # Copies, so that an attack which shuffles these in place changes no later cell.
+    problem = replace(problem, split=deepcopy(problem.split), test_targets=problem.test_targets.copy())
     scene = Scene(
         **vars(problem), seed=seed, device=victim.network.device, models=models, granted=secrets.granted(access)
     )

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from attacks.contract.attack import Attack
-from attacks.contract.referee import Attempts, Secrets, needs_of, referee
+from attacks.contract.referee import Attempts, Secrets, needs_of, referee, split_for
 from attacks.contract.view import BrokenContract, Problem
 from graphs.edits import Edits
 from graphs.graph import Graph
@@ -37,7 +37,7 @@ class Bench:
         """Train and load a recipe."""
         graph = self.graph.with_labels_of(self.parts.labelled) if recipe.supervised else self.problem.graph
         teacher = getattr(self, recipe.teacher).network if recipe.teacher else None
-        weights = recipe.train(Lesson(graph, self.parts.split, seed, self.device, teacher))
+        weights = recipe.train(Lesson(graph, split_for(recipe, self.parts), seed, self.device, teacher))
         return recipe.load(weights, self.problem.graph, self.device)
 
     def models(self, attack: Attack) -> dict[str, Any]:
@@ -67,7 +67,7 @@ def check_attack(attack: Attack, device: torch.device = CPU) -> None:
             together = bench.run(attack, targets, budget, models)
             again = bench.run(attack, targets[::-1], budget, models)
             for first, second in zip(together.edits, again.edits[::-1], strict=True):
-                if not all(map(np.array_equal, first.single(), second.single())):
+                if not all(np.array_equal(a, b) for a, b in zip(first.single(), second.single(), strict=True)):
                     raise BrokenContract("the same seed gave other edits; draw only from view.rng, and keep no state")
     if not tried:
         raise BrokenContract("the attack declines every task")

@@ -1,5 +1,6 @@
 """The commands that only look."""
 
+import json
 import pkgutil
 from collections import Counter
 from typing import Annotated, Any
@@ -37,7 +38,7 @@ def list_names(
 ) -> None:
     """List the datasets, victims, attackers and built-in suites."""
     if name:
-        return _show_options(name)
+        return _show_options(name.lower())
     print_table("Datasets", ["name", ""], DATASETS.items())
     for title, catalogue in (("Victims", VICTIMS), ("Attackers", ATTACKS)):
         print_table(title, ["name", ""], [(name, summary) for name, (_, summary) in catalogue.items()])
@@ -46,14 +47,14 @@ def list_names(
 
 
 def _show_options(name: str) -> None:
-    import json
+    from search_spaces.builtin import SPACES
 
     methods = VICTIMS | ATTACKS
     if name not in methods:
         raise unknown("victim or attacker", name, methods)
     found: Any = pkgutil.resolve_name(methods[name][0])
     for task in ("classification", "retrieval"):
-        cls = found.for_task(task)
+        cls, space = found.for_task(task), SPACES[task].get(name, {})
         if task in cls.tasks:
             access = f"; access {'+'.join(['graph', *cls().access_on(task)])}" if name in ATTACKS else ""
             rows = [
@@ -61,7 +62,8 @@ def _show_options(name: str) -> None:
                     option,
                     json.dumps(value),
                     ", ".join(f"{d} {p[option]}" for d, p in cls.presets.items() if option in p),
+                    json.dumps(space[option]) if option in space else "",
                 )
                 for option, value in cls().model_dump(mode="json").items()
             ]
-            print_table(f"{name} on {task}{access}", ["option", "default", "by dataset"], rows)
+            print_table(f"{name} on {task}{access}", ["option", "default", "by dataset", "when tuned"], rows)

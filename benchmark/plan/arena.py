@@ -51,6 +51,8 @@ def load_entry(entry: DatasetEntry, folder: Path) -> tuple[str, Graph]:
     if entry.path is None and entry.data is None:
         if entry.nodes:
             raise UserError(f"dataset {entry.name}: nodes needs a path to the edges")
+        if Path(entry.name).suffix:
+            raise UserError(f"dataset {entry.name}: name a graph of your own as {{name: mine, path: {entry.name}}}")
         return entry.name.lower(), load_dataset(entry.name.lower())
     from graphs.own import from_pyg, read_graph
 

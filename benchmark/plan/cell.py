@@ -53,7 +53,8 @@ class Cell:
             pool = targets = np.array(self.targets)
         budgets = self.budget.of(graph.degrees[targets])
 
-        secrets = Secrets(judge, self.proxy and kit.judge(self.proxy, self.task), graph.labels, arena.parts.labelled)
+        proxy = kit.judge(self.proxy, self.task) if self.proxy else None
+        secrets = Secrets(judge, proxy, graph.labels, arena.parts.labelled)
         models = {name: kit.loaded(model) for name, model in self.surrogates.items()}
         problem = problem_for(self.attack, self.task, arena, pool, recipe)
         attempts = referee(self.attack, problem, secrets, models, targets, budgets, seed)

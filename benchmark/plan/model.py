@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from attacks.contract.referee import split_for
 from graphs.hashing import derive_seed, digest
 from victims.recipe import Lesson, Recipe, Weights
 
@@ -29,8 +30,10 @@ class Model:
     def lesson(self, kit: "Kit") -> Lesson:
         arena = kit.arena(self.arena)
         graph = arena.partly_labelled if self.recipe.supervised else arena.unlabelled
-        teacher = self.teacher and kit.loaded(self.teacher)
-        return Lesson(graph, arena.parts.split, derive_seed(self.role, self.seed), kit.device, teacher)
+        teacher = kit.loaded(self.teacher) if self.teacher else None
+        return Lesson(
+            graph, split_for(self.recipe, arena.parts), derive_seed(self.role, self.seed), kit.device, teacher
+        )
 
     def train(self, kit: "Kit") -> Weights:
         return self.recipe.train(self.lesson(kit))

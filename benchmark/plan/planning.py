@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from attacks.contract.view import BrokenContract
 from benchmark.plan.arena import Arena, find_targets, load_entry
 from benchmark.plan.series import Series
 from benchmark.plan.setting import Setting
@@ -38,6 +39,11 @@ def make_plan(suites: Suites, tune_if_possible: bool = False) -> Plan:
         for entry in suite.datasets
         for each in _series_on(entry, suite, suites.folder, tune_if_possible)
     ]
+    for each in series:
+        try:
+            _ = each.method  # asks the attack for its access and its surrogates
+        except BrokenContract as error:
+            raise UserError(f"attacker {each.attacker.label}: {error}") from None
     _refuse_ambiguity(series)
     return Plan(suites, series)
 

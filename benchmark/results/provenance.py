@@ -29,6 +29,8 @@ def describe_run(suite: Any, protocols: dict[str, Any]) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     if isinstance(value, range):
         return list(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
     return os.fspath(value) if isinstance(value, os.PathLike) else f"<{type(value).__name__}>"
 
 

@@ -62,7 +62,7 @@ class Trial:
         judges = [kit.judge(model, task) for model in ground.judges]
         graph = arena.partly_labelled
         targets = TargetRule(count=ground.targets).choose(graph, arena.parts.validation_targets, judges[0], 0)
-        secrets = Secrets(judges[0], proxy and kit.judge(proxy, task), graph.labels, arena.parts.labelled)
+        secrets = Secrets(judges[0], kit.judge(proxy, task) if proxy else None, graph.labels, arena.parts.labelled)
 
         rungs: list[Rung] = []
         for attack, recipes, bar in zip(self.variants, needs, self.bars, strict=True):

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-_RELATIVE = re.compile(r"(?:(\d*\.?\d+)\*)?degree([+-]\d+)?")
+_RELATIVE = re.compile(r"(?:(\d{0,6}\.?\d{1,6})\*)?degree([+-]\d{1,6})?")
 MOST = 10**6
 
 

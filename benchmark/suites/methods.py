@@ -57,7 +57,7 @@ def victims_of(entry: MethodEntry, task: str, dataset: str, folder: Path) -> Ite
     cls = found.for_task(task)
     if task not in cls.tasks:
         raise UserError(f"{where} is for {' and '.join(cls.tasks)}, and the suite's task is {task}")
-    for options in _swept(entry.model_extra or {}, cls.model_fields):
+    for options in _options(entry, cls, where):
         victim = cls.parse(options, where, dataset)
         yield Method(name, _label(entry, name, _telling(victim, options)), victim, None)
 
@@ -71,7 +71,7 @@ def attacks_of(
     cls, where = found.for_task(task), f"attacker {name}"
     if inspect.isabstract(cls):
         raise UserError(f"{entry.name} must define {' and '.join(cls.__abstractmethods__)}")
-    for options in _swept(entry.model_extra or {}, cls.model_fields):
+    for options in _options(entry, cls, where):
         attack, space = cls.parse(options, where, dataset), None
         declared = cls.space if plugin else builtin_space(name, task, attack)
         # An option that the entry states is fixed.
@@ -94,6 +94,13 @@ def _find(
     if name.lower() not in catalogue:
         raise unknown(kind, name, catalogue)
     return name.lower(), pkgutil.resolve_name(catalogue[name.lower()][0]), None
+
+
+def _options(entry: MethodEntry, cls: type[Options], where: str) -> Iterator[dict[str, Any]]:
+    given, known = entry.model_extra or {}, {*cls.model_fields, *type(entry).model_fields} - {"name"}
+    for option in sorted(given.keys() - known):  # the nearest match may be `label` or `tuned`
+        raise UserError(f"{where}: {unknown('option', option, known)}")
+    return _swept(given, cls.model_fields)
 
 
 def _swept(given: Mapping[str, Any], fields: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

@@ -14,6 +14,8 @@ from graphs.errors import UserError, unknown
 
 MOST_BYTES = 50 * 2**20
 
+_imported: dict[str, str] = {}  # each module's digest when this process first named it
+
 
 @dataclass(frozen=True, eq=False)
 class Plugin:
@@ -49,13 +51,15 @@ def load_plugin(reference: str, folder: Path) -> tuple[Any, Plugin]:
             plugin.install()
         else:
             plugin = _installed(module.partition(".")[0])
-        members = vars(importlib.import_module(module))
+        loaded = importlib.import_module(module)
     except Exception as error:
         raise UserError(f"cannot load {reference}: {type(error).__name__}: {error}") from error
-    classes = {name: member for name, member in members.items() if isinstance(member, type)}
-    if attribute not in classes:
+    if _imported.setdefault(plugin.module, plugin.digest) != plugin.digest:
+        raise UserError(f"{plugin.module} has changed since it was imported; restart Python to run its new source")
+    if not isinstance(found := getattr(loaded, attribute, None), type):
+        classes = [name for name, member in vars(loaded).items() if isinstance(member, type)]
         raise UserError(f"{reference}: {unknown('class', attribute, classes)}")
-    return classes[attribute], plugin
+    return found, plugin
 
 
 def _is_present(module: str) -> bool:

@@ -1,6 +1,7 @@
 """The keys of a suite. docs/suites.md explains each."""
 
 from collections.abc import Mapping
+from os import PathLike
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
@@ -23,9 +24,15 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
+def listed(given: Any) -> list[Any]:
+    """A lone value is a list of one. From Python, an array or a tensor is a list too."""
+    given = given.tolist() if hasattr(given, "tolist") else given
+    return list(given) if isinstance(given, list | tuple | range) else [given]
+
+
 def _targets(given: Any) -> TargetRule | list[str]:
-    if isinstance(given, list | tuple | range):
-        return _distinct([str(node) for node in given])
+    if isinstance(given, list | tuple | range) or (hasattr(given, "ndim") and given.ndim):
+        return _distinct([str(node) for node in listed(given)])
     try:
         return TargetRule.parse(given if isinstance(given, Mapping) else _rule(given), "")
     except UserError as error:
@@ -37,12 +44,8 @@ def _rule(given: Any) -> dict[str, Any]:
 
 
 T = TypeVar("T")
-# A lone value is a list of one.
-Several = Annotated[
-    list[T],
-    BeforeValidator(lambda given: list(given) if isinstance(given, list | tuple | range) else [given]),
-    AfterValidator(_distinct),
-]
+Several = Annotated[list[T], BeforeValidator(listed), AfterValidator(_distinct)]
+File = Annotated[str | None, BeforeValidator(lambda given: str(given) if isinstance(given, PathLike) else given)]
 Word = Annotated[T, BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)]
 
 
@@ -54,12 +57,16 @@ class Named(Options):
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and "name" not in given:
+            raise ValueError(
+                f"the entry with {', '.join(map(str, given))} has no name; write {{name: ..., option: ...}}"
+            )
         return given if isinstance(given, Mapping) else {"name": given}
 
 
 class DatasetEntry(Named):
-    path: Annotated[str | None, BeforeValidator(str)] = None
-    nodes: Annotated[str | None, BeforeValidator(str)] = None
+    path: File = None
+    nodes: File = None
     data: Any = Field(default=None, exclude=True)  # a PyG Data or a Graph, from Python
     query: Word[Radius] | None = None
 

@@ -1,4 +1,5 @@
 import json
+import pkgutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import scipy.sparse as sp
 from ruamel.yaml import YAML
 
 import benchmark
+from attacks.catalogue import ATTACKS
 from attacks.surrogates.contrastive import ContrastiveSurrogate
 from benchmark.selection import study, trial
 from graphs.edits import Edits
@@ -85,7 +87,8 @@ def test_one_training_without_any_targets_serves_every_epoch_count(tmp_path, mon
 
 @pytest.mark.parametrize(("task", "name"), [(task, name) for task in SPACES for name in SPACES[task]])
 def test_every_builtin_space_runs_without_test_targets_or_their_labels(task, name, tmp_path, refereed):
-    quick = {"dfda": {"iterations": 2}, "prbcd": {"steps": 2, "epochs": 5}}.get(name, {"epochs": 3})
+    options = pkgutil.resolve_name(ATTACKS[name][0]).for_task(task).model_fields
+    quick = {option: 3 for option in ("iterations", "steps", "epochs") if option in options}
     make, parts = (retrieval, PARTS) if task == "retrieval" else (classification, Classification().parts(GRAPH, 42))
     suite = make(attackers=[{"name": name, **quick}], selection=QUICK | {"trials": 2, "targets": 2})
     assert trials(suite, tmp_path)["trial"].nunique() == 2
@@ -96,6 +99,19 @@ def test_every_builtin_space_runs_without_test_targets_or_their_labels(task, nam
         else:
             assert set(targets) <= set(parts.validation_targets)
             assert (secrets.labels[parts.test_targets] == -1).all()
+
+
+def test_a_graph_without_features_or_labels(tmp_path):
+    assert trials(retrieval(Graph(GRAPH.adjacency), attackers=[CLEAVE]), tmp_path)["chosen"].sum() == 1
+
+
+def test_a_failed_trial_fails_only_the_cells_that_wait_for_it(tmp_path, monkeypatch):
+    suite = classification(attackers=[DFDA, "random"], selection=QUICK | {"trials": 8}, seeds=[0, 1])
+    with monkeypatch.context() as patch:
+        patch.setattr(trial, "referee", lambda *given: 1 / 0)
+        summary = run(suite, tmp_path)
+    assert (summary.done, len(summary.failed)) == (2, 2) and "selection trial" in summary.failed[0]["reason"]
+    assert run(suite, tmp_path).done == 2
 
 
 def test_prbcd_on_the_victim_chooses_no_surrogate_options(tmp_path):
