@@ -34,6 +34,7 @@ SPACES: dict[str, dict[str, dict[str, Any]]] = {
             "degree_exponent": {"low": 0.0, "high": 1.5},
             "query": [None, "1hop", "2hop", "blend"],
         },
+        "sever": {"epochs": [100, 200, 400, 600, 1000], "width": [128, 256], "power": {"low": 0.2, "high": 1.0}},
         "agpoa": _STUDENT,
         "nettack": _STUDENT,
         "nag_r": _STUDENT,

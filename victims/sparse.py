@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, pad
 
 
 def weighted_sums(table: Tensor, rows: Tensor, starts: Tensor | None, weights: Tensor) -> Tensor:
@@ -27,19 +27,19 @@ class SparseMatrix:
         self.starts = torch.tensor(matrix.indptr[:-1], device=device, dtype=torch.int32)
         self.columns = torch.tensor(matrix.indices, device=device, dtype=torch.int32)
         self.values = torch.tensor(matrix.data, device=device, dtype=torch.float32)
-        self._pattern = self  # copies with other values share one transposed pattern
+        self._pattern: SparseMatrix | None = None  # copies with other values share one transposed pattern
 
     def with_values(self, values: Tensor) -> Self:
         other = copy(self)
-        other.values = values
+        other.values, other._pattern = values, self._pattern or self
         return other
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         return _Product.apply(dense, self)
 
     def transposed(self) -> "SparseMatrix":
-        pattern, order = self._pattern._transposition
-        return pattern if self is self._pattern else pattern.with_values(self.values.index_select(0, order))
+        pattern, order = (self._pattern or self)._transposition
+        return pattern.with_values(self.values.index_select(0, order)) if self._pattern else pattern
 
     @cached_property
     def _transposition(self) -> tuple["SparseMatrix", Tensor]:
@@ -61,15 +61,33 @@ class _Product(torch.autograd.Function):
         return ctx.matrix.transposed() @ gradient, None
 
 
-def multiplier(matrix: sp.csr_array, device: torch.device, dtype: torch.dtype = torch.float32) -> SparseMatrix | Tensor:
+class DenseMatrix:
+    """A constant matrix, padded to a multiple of 64 columns: on a GPU, other widths multiply five times slower."""
+
+    def __init__(self, matrix: sp.csr_array, device: torch.device, dtype: torch.dtype) -> None:
+        entries, self.padding = matrix.tocoo(), -matrix.shape[1] % 64
+        self.values = torch.zeros(matrix.shape[0], matrix.shape[1] + self.padding, dtype=dtype, device=device)
+        places = tuple(torch.tensor(axis, device=device) for axis in entries.coords)
+        self.values.index_put_(places, torch.tensor(entries.data, dtype=dtype, device=device))
+
+    def with_values(self, values: Tensor) -> Self:
+        other = copy(self)
+        other.values = values
+        return other
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        return self.values @ pad(dense, (0, 0, 0, self.padding))
+
+
+Multiplier = SparseMatrix | DenseMatrix
+
+
+def multiplier(matrix: sp.csr_array, device: torch.device, dtype: torch.dtype = torch.float32) -> Multiplier:
     """`matrix` in the form that multiplies faster. A GPU prefers dense far sooner than a CPU."""
     density = matrix.nnz / np.prod(matrix.shape, dtype=float)
     if density < (0.002 if device.type == "cuda" else 0.1):
         return SparseMatrix(matrix, device)
-    dense = torch.zeros(matrix.shape, dtype=dtype, device=device)
-    entries = matrix.tocoo()
-    places = tuple(torch.tensor(axis, device=device) for axis in entries.coords)
-    return dense.index_put_(places, torch.tensor(entries.data, dtype=dtype, device=device))
+    return DenseMatrix(matrix, device, dtype)
 
 
 def training_dtype(device: torch.device) -> torch.dtype:

@@ -26,8 +26,6 @@ Parameters = dict[str, Tensor]
 class Contrastive(Recipe):
     """Two views, a projection head and one Adam step an epoch, as in GRACE (Zhu et al., 2020)."""
 
-    head_activation: ClassVar[Callable[[Tensor], Tensor]] = staticmethod(elu)
-
     width: Count = 256
     epochs: Count = 200
     learning_rate: Positive = 1e-3
@@ -47,6 +45,9 @@ class Contrastive(Recipe):
         """Each feature's chance of being in a view with this feature rate."""
         return np.full(graph.inputs.shape[1], 1 - rate)
 
+    def head_activation(self, hidden: Tensor) -> Tensor:
+        return elu(hidden)
+
     def views(self, graph: Graph, device: torch.device) -> Views:
         entries = [self.entry_chances(graph, rate) for rate in (self.edge_drop_1, self.edge_drop_2)]
         columns = [self.column_chances(graph, rate) for rate in (self.feature_drop_1, self.feature_drop_2)]
@@ -65,7 +66,7 @@ class Contrastive(Recipe):
                 order = torch.randperm(embedded.shape[1], generator=generator, device=generator.device)
                 embedded = embedded.index_select(1, order[: self.loss_nodes])
             w1, b1, w2, b2 = (part.to(embedded.dtype) for part in head)
-            projected = linear(type(self).head_activation(linear(embedded, w1, b1)), w2, b2)
+            projected = linear(self.head_activation(linear(embedded, w1, b1)), w2, b2)
             optimiser.descend(contrastive_loss(projected, self.temperature))
             yield epoch
 

@@ -67,7 +67,6 @@ class GCA(Retriever):
 class EPAGCL(Retriever):
     """Xu et al., 2025: entries between low degrees are dropped, and entries between hubs are added."""
 
-    head_activation = staticmethod(torch.relu)
     presets = {
         **dict.fromkeys(("amazon_photo", "amazon_computers", "coauthor_cs", "coauthor_physics"), {"unit_rows": True}),  # noqa: RUF024
         **_DEMO,
@@ -77,6 +76,9 @@ class EPAGCL(Retriever):
     weight_decay: NonNegative = 1e-4
     temperature: Annotated[Real, Field(ge=0.02)] = 0.3
     check_every: Whole = 50
+
+    def head_activation(self, hidden: torch.Tensor) -> torch.Tensor:
+        return hidden.relu()
 
     def entry_chances(self, graph: Graph, rate: float) -> sp.csr_array:
         products = graph.degrees.repeat(graph.degrees) * graph.degrees[graph.adjacency.indices]

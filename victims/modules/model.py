@@ -11,9 +11,9 @@ from torch.nn.functional import dropout
 
 from graphs.errors import UserError
 from graphs.graph import Graph
-from victims.sparse import SparseMatrix, multiplier
+from victims.sparse import Multiplier, multiplier
 
-Inputs = Tensor | SparseMatrix
+Inputs = Tensor | Multiplier
 
 
 class Model(nn.Module):
