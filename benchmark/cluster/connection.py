@@ -14,10 +14,19 @@ from urllib.parse import urlsplit
 
 import ray
 from ray._private import ray_constants
+from ray._private.node import Node
 from ray._raylet import AuthenticationTokenLoader
 
 from graphs.cache import cache_folder
 from graphs.errors import UserError
+
+# Nobody looks at a private Ray's metrics, and Tune cannot use workers that were started in advance.
+_UNWATCHED = {
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+}
 
 
 @contextmanager
@@ -30,6 +39,8 @@ def connected(address: str | None) -> Iterator[Path]:
             return
         if address is None:
             stack.enter_context(on_loopback(scratch))
+            stack.enter_context(patch.dict(os.environ, _UNWATCHED))
+            stack.enter_context(patch.object(Node, "start_api_server"))  # it would start even with no dashboard
         elif address != "auto":
             _knock(address)
         stack.callback(ray.shutdown)
@@ -72,6 +83,7 @@ def on_loopback(home: Path) -> Iterator[None]:
         "GRAPHSTRESS_CACHE": str(cache_folder()),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # bind 127.0.0.1, on Linux too
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_AUTH_MODE": "token",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     }

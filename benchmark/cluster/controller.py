@@ -2,13 +2,41 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 import ray
 from ray.exceptions import RayActorError, RayTaskError
+from ray.tune.execution import class_cache
+from ray.tune.experiment import Trial
+from ray.tune.experiment import trial as trials
 from ray.tune.utils.object_cache import _ObjectCache
 
 from benchmark.cluster.placement import Request
+
+
+@contextmanager
+def trimmed() -> Iterator[None]:
+    """Tune without the calls, files and secrets that our trials have no use for."""
+
+    def set_ray_actor(trial: Trial, actor: Any) -> None:
+        trial.temporary_state.ray_actor = actor
+
+    with (
+        # Each trial would ask the head for its class three times, and its actor for a host name.
+        patch.multiple(
+            trials,
+            validate_trainable=cache(trials.validate_trainable),
+            get_trainable_cls=cache(trials.get_trainable_cls),
+        ),
+        patch.object(Trial, "set_ray_actor", set_ray_actor),
+        patch.object(trials, "_create_unique_logdir_name", lambda root, name: name),  # one empty folder serves all
+        # Tune would hand AWS keys to the workers, by a way that Ray logs. Only the driver writes results.
+        patch.object(class_cache, "ENV_VARS_TO_PROPAGATE", {"RAY_CHDIR_TO_TRIAL_DIR"}),
+    ):
+        yield
 
 
 class IdleActors(_ObjectCache):
@@ -54,11 +82,8 @@ class Controller:
         self.tune = wrapped._tune_controller
         self.tune._actor_cache = idle
         self.causes: dict[str, str] = {}  # of trials' errors, by id
-        actors, task_failed, trial_failed = (
-            self.tune._actor_manager,
-            self.tune._actor_manager._actor_task_failed,
-            self.tune._process_trial_failure,
-        )
+        actors = self.tune._actor_manager
+        task_failed, trial_failed = actors._actor_task_failed, self.tune._process_trial_failure
 
         def survive(tracked_actor_task: Any, exception: Exception) -> None:
             """Tune gives up the whole run on any other error, such as a kill for lack of memory."""
@@ -72,16 +97,15 @@ class Controller:
         actors._actor_task_failed, self.tune._process_trial_failure = survive, remember
 
     def actors_of(self, trial_ids: list[str]) -> Iterator[Any]:
-        trials = (trial for trial in self.tune._running_trials if trial.trial_id in trial_ids)
-        return (trial.temporary_state.ray_actor for trial in trials)
+        return (trial.temporary_state.ray_actor for trial in self.tune._running_trials if trial.trial_id in trial_ids)
 
     def forget_finished(self) -> None:
         """Tune would keep every trial, and slow down with each."""
         tune = self.tune
         if finished := tune._stopped_trials | tune._failed_trials:
             tune._trials[:] = [trial for trial in tune._trials if trial not in finished]
-            for trials in (tune._stopped_trials, tune._failed_trials, tune._live_trials, tune._trials_to_cache):
-                trials -= finished
+            for kept in (tune._stopped_trials, tune._failed_trials, tune._live_trials, tune._trials_to_cache):
+                kept -= finished
             for trial in finished:
                 self.causes.pop(trial.trial_id, None)
                 if trial in tune._staged_trials:  # it was given an idle actor that had died

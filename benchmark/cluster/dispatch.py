@@ -74,7 +74,7 @@ class Dispatcher:
         if trial_id not in lane.running:
             self.false_starts += trial_id in lane.waiting
             self._leave_line(trial_id)
-            if self.false_starts > RETRIES * max(1, self.placement.cpus):
+            if self.false_starts > RETRIES * max(self.spare, self.placement.cpus):  # more than a lost node explains
                 raise UserError(f"workers cannot start; is graphstress installed on every node? Ray says: {cause}")
             return self.finish(trial_id, None)
         ticket = lane.running[trial_id][0]

@@ -16,7 +16,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from benchmark.cluster.connection import connected
-from benchmark.cluster.controller import Controller, IdleActors
+from benchmark.cluster.controller import Controller, IdleActors, trimmed
 from benchmark.cluster.dispatch import Dispatcher
 from benchmark.cluster.placement import Placement
 from benchmark.cluster.worker import Order, Worker
@@ -38,7 +38,7 @@ _TUNE_SETTINGS = {
 
 def work_on_ray(agenda: Agenda, address: str | None) -> None:
     silence = patch.multiple(logging.getLogger("ray.tune"), propagate=False, handlers=[logging.NullHandler()])
-    with connected(address) as scratch, patch.dict(os.environ, _TUNE_SETTINGS), silence:
+    with connected(address) as scratch, patch.dict(os.environ, _TUNE_SETTINGS), silence, trimmed():
         _Run(Dispatcher(agenda, Placement.survey())).fit(scratch)
 
 

@@ -1,7 +1,6 @@
 """Whole-file reads and writes under a local path or an object-store URI."""
 
 import os
-import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,11 +21,12 @@ class Storage:
 
     def __init__(self, location: Location) -> None:
         location = os.fspath(location)
-        credentials = re.search(r"(?<=://)([^?]*)@", location)
-        self._secrets = credentials[1].split(":") if credentials else []
-        self.shown = location
+        self.shown, self._secrets = location, []
         if "://" in location:
-            self.shown = re.sub(r"(?<=://)[^?]*@", "", location).partition("?")[0]
+            scheme, _, rest = location.partition("://")
+            credentials, _, rest = rest.rpartition("@")
+            place, _, query = rest.partition("?")  # which may hold a token
+            self.shown, self._secrets = f"{scheme}://{place}", [query, *credentials.split(":")]
             with self._explained("open", ""):
                 self.filesystem, root = fs.FileSystem.from_uri(location)
         else:
@@ -40,13 +40,14 @@ class Storage:
 
     def exists(self, name: str) -> bool:
         with self._explained("read", name):
-            return self.filesystem.get_file_info(self.path(name)).type != fs.FileType.NotFound
+            info = self.filesystem.get_file_info(self.path(name))
+        return info.type != fs.FileType.NotFound and info.size != 0
 
     def names(self, folder: str) -> list[str]:
         """The finished files in `folder`, sorted."""
         with self._explained("list", folder):
             found = self.filesystem.get_file_info(fs.FileSelector(self.path(folder), allow_not_found=True))
-        return sorted(info.base_name for info in found if info.is_file and info.base_name[0] not in "._")
+        return sorted(info.base_name for info in found if info.is_file and info.size and info.base_name[0] not in "._")
 
     def read(self, name: str) -> bytes:
         with self._explained("read", name), self.filesystem.open_input_stream(self.path(name)) as file:
@@ -58,13 +59,13 @@ class Storage:
 
     def write(self, name: str, content: bytes) -> None:
         with self._explained("write", name):
-            if not self.is_local:  # an upload is atomic by itself
+            if not self.is_local:  # an upload is whole, or empty if it was interrupted, which counts as absent
                 with self.filesystem.open_output_stream(self.path(name)) as upload:
                     upload.write(content)
                 return
             final = Path(self.path(name))
             final.parent.mkdir(parents=True, exist_ok=True)
-            draft = final.with_name(f".{uuid.uuid4().hex}.draft")  # Parquet readers skip dot files
+            draft = final.with_name(f".{final.name}.{uuid.uuid4().hex}.draft")  # Parquet readers skip dot files
             try:
                 with draft.open("wb") as file:
                     file.write(content)
@@ -74,13 +75,15 @@ class Storage:
             finally:
                 draft.unlink(missing_ok=True)
 
+    def drafts(self) -> list[Path]:
+        """The local files that are being written, or that a killed run has left."""
+        return list(Path(self.root).glob("**/.*.draft"))
+
     def write_table(self, name: str, table: pa.Table) -> None:
-        buffer = pa.BufferOutputStream()
-        pq.write_table(table, buffer, compression="zstd", store_schema=False)
-        self.write(name, buffer.getvalue().to_pybytes())
+        self.write(name, as_parquet(table))
 
     def move(self, name: str, new_name: str) -> None:
-        with self._explained("move", name):
+        with self._explained("move", name), suppress(FileNotFoundError):  # another run may have moved it
             if self.is_local:
                 Path(self.path(new_name)).parent.mkdir(exist_ok=True)
             self.filesystem.move(self.path(name), self.path(new_name))
@@ -98,3 +101,9 @@ class Storage:
             for secret in filter(None, self._secrets):
                 cause = cause.replace(secret, "***").replace(unquote(secret), "***")
             raise UserError(f"cannot {verb} {self.shown}/{name}: {cause}") from None
+
+
+def as_parquet(table: pa.Table) -> bytes:
+    buffer = pa.BufferOutputStream()
+    pq.write_table(table, buffer, compression="zstd", store_schema=False)
+    return buffer.getvalue().to_pybytes()

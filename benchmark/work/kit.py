@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from benchmark.plan.arena import Arena
 from benchmark.plan.model import Model
+from benchmark.results.storage import as_parquet
 from benchmark.work.job import Failure, Job, Outcome, Success, Trained, out_of_time
 from graphs.errors import UserError
 from victims.tasks.task import Judge, Task
@@ -91,6 +92,11 @@ class Kit:
         if key not in items:
             items[key] = make()
         return items[key]
+
+
+def cell_as_parquet(cell: Callable[[Kit], Any], kit: Kit) -> bytes:
+    """Workers do the encoding, because they are many and the driver is one."""
+    return as_parquet(cell(kit))
 
 
 class _OutOfTime(BaseException):

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from benchmark.plan.planning import Plan
 from benchmark.plan.series import Series, Slot
 from benchmark.plan.setting import sources
-from benchmark.results.folder import Folder
+from benchmark.results.folder import MARKER, Folder
 from benchmark.results.naming import outdated
 from benchmark.results.provenance import describe_run
 from benchmark.results.schema import PLAN
@@ -23,8 +23,10 @@ from benchmark.selection.study import Study
 from benchmark.work.agenda import Agenda
 from benchmark.work.in_process import work_in_process
 from benchmark.work.job import Failure, Job, Outcome
+from benchmark.work.kit import cell_as_parquet
 from benchmark.work.progress import Progress
 from benchmark.work.weights import WeightStore
+from graphs.errors import UserError
 
 
 @dataclass
@@ -150,14 +152,16 @@ class Session:
         gpu_bytes = victim.gpu_bytes(setting.arena.graph)
         plugins = sources(setting.victim, series.attacker)
         for slot, cell in zip(slots, series.cells(slots, chosen), strict=True):
-            job = Job(cell, "cell", resources, heavy, gpu_bytes, (setting.arena.digest,), plugins)
+            job = Job(
+                partial(cell_as_parquet, cell), "cell", resources, heavy, gpu_bytes, (setting.arena.digest,), plugins
+            )
             self.agenda.add(job, cell.models, partial(self._store, series, slot))
 
     def _store(self, series: Series, slot: Slot, outcome: Outcome) -> None:
         if isinstance(outcome, Failure):
             self._note(series, slot, "failed", outcome)
         else:
-            self.folder.write_table(f"results/{slot.file}.parquet", outcome.value)
+            self.folder.write(f"results/{slot.file}.parquet", outcome.value)
             self.summary.done += 1
         self.progress.finished("cells")
 
@@ -183,4 +187,9 @@ def exclusive(folder: Folder, say: Callable[[str], None]) -> Iterator[None]:
             except Timeout:
                 say(f"Waiting for another run in {folder.shown} to finish.")
                 stack.enter_context(lock.acquire())
+            except OSError as error:
+                raise UserError(f"cannot lock {folder.shown}: {error.strerror}") from None
+            for draft in folder.drafts():
+                if MARKER not in draft.name:  # the only file that is written without the lock
+                    draft.unlink(missing_ok=True)
         yield

@@ -36,12 +36,9 @@ class Probe(Attack):
         while order.exists():
             time.sleep(0.02)
 
-    def die(self, order):
-        os.kill(os.getpid(), signal.SIGKILL)
-
     def die_once(self, order):
         order.unlink()
-        self.die(order)
+        os.kill(os.getpid(), signal.SIGKILL)
 
     def hog(self, order):
         torch.empty(2**50)
