@@ -34,6 +34,10 @@ class SparseMatrix:
         other.values, other._pattern = values, self._pattern or self
         return other
 
+    def scaled(self, columns: Tensor) -> Self:
+        """With each column multiplied by its factor."""
+        return self.with_values(self.values * columns.index_select(0, self.columns))
+
     def __matmul__(self, dense: Tensor) -> Tensor:
         return _Product.apply(dense, self)
 
@@ -74,6 +78,9 @@ class DenseMatrix:
         other = copy(self)
         other.values = values
         return other
+
+    def scaled(self, columns: Tensor) -> Self:
+        return self.with_values(self.values * pad(columns, (0, self.padding)))
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         return self.values @ pad(dense, (0, 0, 0, self.padding))

@@ -121,4 +121,4 @@ def trainable(model: Model) -> list[Tensor]:
 
 
 def _masked(x: Inputs, columns: Tensor) -> Inputs:
-    return x * columns if isinstance(x, Tensor) else x.with_values(x.values * columns.index_select(0, x.columns))
+    return x * columns if isinstance(x, Tensor) else x.scaled(columns)
