@@ -15,8 +15,9 @@ from urllib.parse import urlsplit
 import ray
 from ray._private import ray_constants
 from ray._private.node import Node
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
+from benchmark.cluster.janitor import cleared_afterwards
 from graphs.cache import cache_folder
 from graphs.errors import UserError
 
@@ -38,6 +39,7 @@ def connected(address: str | None) -> Iterator[Path]:
             yield scratch
             return
         if address is None:
+            stack.enter_context(cleared_afterwards(scratch))
             stack.enter_context(on_loopback(scratch))
             stack.enter_context(patch.dict(os.environ, _UNWATCHED))
             stack.enter_context(patch.object(Node, "start_api_server"))  # it would start even with no dashboard
@@ -47,12 +49,13 @@ def connected(address: str | None) -> Iterator[Path]:
         (scratch / "empty").mkdir()
         try:
             # Workers get the driver's folder on their path, where the user's attacks.py would hide ours.
+            # A private Ray's processes also inherit it, which is how the janitor knows them.
             with chdir(scratch / "empty"):
                 ray.init(
                     address or "local",
                     logging_level=logging.CRITICAL,
                     log_to_driver=False,
-                    **({} if address else {"include_dashboard": False}),
+                    include_dashboard=None if address else False,
                 )
         except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
             raise UserError(f"cannot {f'join the cluster at {address}' if address else 'start Ray'}: {error}") from None

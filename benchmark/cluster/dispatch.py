@@ -23,7 +23,7 @@ class Lane:
     waiting: set[str] = field(default_factory=set)  # trials that have asked for a new actor
     heirs: set[str] = field(default_factory=set)  # trials that are taking over a warm one
     running: dict[str, tuple[Ticket, float]] = field(default_factory=dict)  # with the time at which each began
-    last_start: float = field(default_factory=monotonic)
+    last_used: float = field(default_factory=monotonic)
 
 
 class Dispatcher:
@@ -59,13 +59,14 @@ class Dispatcher:
         lane, self.false_starts = self._leave_line(trial_id), 0
         if not lane.queue:
             return None
-        ticket, lane.last_start = lane.queue.popleft(), monotonic()
-        lane.running[trial_id] = ticket, lane.last_start
+        ticket = lane.queue.popleft()
+        lane.running[trial_id] = ticket, monotonic()
         return ticket
 
     def finish(self, trial_id: str, outcome: Outcome | None) -> None:
         lane = self.trials.pop(trial_id)
         if outcome is not None:
+            lane.last_used = monotonic()
             self.agenda.finish(lane.running.pop(trial_id)[0], outcome)
             self._admit()
 
@@ -101,7 +102,7 @@ class Dispatcher:
         """Whether this kind should give up its idle actors and waiting trials: it is long unused, or in the way."""
         if self.lanes[request].queue:
             return False
-        if monotonic() - self.lanes[request].last_start > PATIENCE:
+        if monotonic() - self.lanes[request].last_used > PATIENCE:
             return True
         rivals = {other: lane for other, lane in self.lanes.items() if bool(other.gpus) == bool(request.gpus)}
         actors = {

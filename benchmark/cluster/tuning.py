@@ -59,7 +59,7 @@ class _Run(tune.Callback):
 
     def fit(self, scratch: Path) -> None:
         tuner = tune.Tuner(
-            tune.with_resources(Worker, lambda config: {"cpu": config["cpus"], "gpu": config["gpus"]}),
+            Worker,
             tune_config=tune.TuneConfig(
                 search_alg=_Searcher(self),
                 scheduler=_Scheduler(self),

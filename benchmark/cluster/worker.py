@@ -1,15 +1,16 @@
 """The Tune trainable: a reused actor that does one job for each trial."""
 
+import gc
 import pickle
 import traceback
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ray
 from ray import tune
 
-from benchmark.work.job import Failure, Outcome
-from benchmark.work.kit import Workshop
+if TYPE_CHECKING:
+    from benchmark.work.job import Outcome
 
 
 @dataclass(repr=False)  # Tune would print it for each debug message, shown or not
@@ -21,11 +22,20 @@ class Order:
 
 @dataclass(repr=False)
 class Report:
-    outcome: Outcome | None  # None where the trial found no job
+    outcome: "Outcome | None"  # None where the trial found no job
 
 
 class Worker(tune.Trainable):
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        return tune.PlacementGroupFactory([{"CPU": config["cpus"], "GPU": config["gpus"]}])
+
     def setup(self, config: dict[str, Any]) -> None:
+        gc.disable()  # collections would walk through Torch again and again, while it loads and afterwards
+        from benchmark.work.kit import Workshop
+
+        gc.freeze()
+        gc.enable()
         self.workshop = Workshop()
         self.plugins: set[str] = set()
         self.order: Order | None = None
@@ -40,7 +50,9 @@ class Worker(tune.Trainable):
         order, self.order = self.order, None
         return {"done": True, "report": Report(self._fill(order) if order else None)}
 
-    def _fill(self, order: Order) -> Outcome:
+    def _fill(self, order: Order) -> "Outcome":
+        from benchmark.work.job import Failure
+
         def fetch(digest: str) -> Any:
             return ray.get(order.supplies[digest])
 

@@ -113,7 +113,7 @@ class Search:
         self.agenda.add(job, models, partial(self._record, number, variants))
 
     def _record(self, number: int, variants: list[Point], outcome: Outcome) -> None:
-        self.agenda.progress.finished("trials")
+        self.agenda.progress.tick("trials")
         if isinstance(outcome, Failure):
             if not self.failed:
                 self.failed = True

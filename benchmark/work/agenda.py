@@ -85,7 +85,7 @@ class Agenda:
             return self._settle(model, found)
 
         def keep(outcome: Outcome) -> None:
-            self.progress.finished("models")
+            self.progress.tick("models")
             if not isinstance(outcome, Failure) and not all(np.isfinite(w).all() for w in outcome.value.values()):
                 outcome = Failure("it diverged, and its weights are not numbers")
             if isinstance(outcome, Failure):

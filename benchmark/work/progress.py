@@ -33,7 +33,7 @@ class Progress(progress.Progress):
             self._bars[kind] = self.tasks[-1]
         self.update(self._bars[kind].id, total=(self._bars[kind].total or 0) + count)
 
-    def finished(self, kind: str) -> None:
+    def tick(self, kind: str) -> None:
         self.advance(self._bars[kind].id)
         self.pulse()
 

@@ -1,7 +1,7 @@
 """One run of a plan into a result folder: only what is missing is done."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -114,7 +114,7 @@ class Session:
         folder.write_table("plan.parquet", pa.Table.from_pylist(cells, PLAN))
         return done
 
-    def _select(self, awaiting: list[tuple[Study, Callable[[Choice | Failure], None]]]) -> None:
+    def _select(self, awaiting: Sequence[tuple[Study, Callable[[Choice | Failure], None]]]) -> None:
         """Run each distinct study once, however many series wait for it."""
         listeners = defaultdict(list)
         for study, listener in awaiting:
@@ -163,7 +163,7 @@ class Session:
         else:
             self.folder.write(f"results/{slot.file}.parquet", outcome.value)
             self.summary.done += 1
-        self.progress.finished("cells")
+        self.progress.tick("cells")
 
     def _note(self, series: Series, slot: Slot, state: str, failure: Failure) -> None:
         self.folder.write_json(f"problems/{slot.file}.json", {"state": state, **failure._asdict()})

@@ -93,5 +93,5 @@ def test_a_log_gets_plain_lines(monkeypatch):
     monkeypatch.setattr(progress, "LINE_SECONDS", 0)
     monkeypatch.setattr(progress, "Console", lambda stderr: Console(file=io.StringIO()))
     bars = progress.Progress()
-    bars.expect("cells", 3), bars.expect("models"), bars.finished("cells")
+    bars.expect("cells", 3), bars.expect("models"), bars.tick("cells")
     assert bars.console.file.getvalue().endswith("] 1/3 cells, 0/1 models\n")

@@ -3,8 +3,10 @@
 import os
 import shutil
 import socket
+from contextlib import suppress
 from unittest.mock import patch
 
+import psutil
 import pytest
 from ray.cluster_utils import Cluster
 
@@ -17,7 +19,8 @@ from tests.benchmark.cluster.driving import PROBE, SMALL, assert_same_rows, prob
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     home = tmp_path_factory.mktemp("nodes")
-    with on_loopback(home):
+    quick_to_notice = {"RAY_health_check_period_ms": "300", "RAY_health_check_initial_delay_ms": "0"}
+    with on_loopback(home), patch.dict(os.environ, quick_to_notice):
         cluster = Cluster(shutdown_at_exit=False)
         try:
             for name, cpus, gpus in (("head", 0, 1), ("first", 1, 0), ("second", 1, 0)):
@@ -28,6 +31,12 @@ def cluster(tmp_path_factory):
             cluster.shutdown()
 
 
+def is_alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def test_cards_are_shared_while_cpus_work_and_a_node_dies(cluster, start, tmp_path):
     # Only the driver can import this package.
     (package := tmp_path / "site" / "lab").mkdir(parents=True)
@@ -36,20 +45,24 @@ def test_cards_are_shared_while_cpus_work_and_a_node_dies(cluster, start, tmp_pa
     light = probe(tmp_path, "wait.light", "lab.methods:Probe", armed=True)
     heavy = probe(tmp_path, "wait.heavy", f"{PROBE}:HeavyProbe", armed=True)
     keys = {"attackers": [light, heavy, "degree"], "budgets": [1, 2, 3], "seeds": [0, 1], "resources": {"gpus": 0.5}}
-    suite = write_suite(tmp_path, SMALL | keys)
+    # This one starts only once the idle actors that hold the halves have made way.
+    whole = {"attackers": [probe(tmp_path, "whole")], "resources": {"gpus": 1, "on_gpu": "all"}}
+    suite = write_suite(tmp_path, SMALL | keys, SMALL | whole)
     env = os.environ | {"PYTHONPATH": str(package.parent), "GRAPHSTRESS_CACHE": str(tmp_path / "cache")}
     run = start("run", suite, "--out", tmp_path / "ray", "--address", cluster.address, env=env)
 
     run.until(lambda: len(visits(tmp_path, "wait.light")) == len(visits(tmp_path, "wait.heavy")) == 2)
     cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
+    run.until(lambda: not all(is_alive(visit["pid"]) for visit in visits(tmp_path)))
     (tmp_path / "wait.light").unlink()
-    run.until(lambda: len(list(tmp_path.glob("ray/results/*.parquet"))) == 12)  # with the card still busy
+    run.until(lambda: len(list(tmp_path.glob("ray/results/*.parquet"))) >= 12)  # with the card still busy
     (tmp_path / "wait.heavy").unlink()
-    assert "18 run, 0 reused, 0 skipped, 0 failed" in run.ends()
+    assert "19 run, 0 reused, 0 skipped, 0 failed" in run.ends()
 
     on_cpus, on_card = visits(tmp_path, "wait.light"), visits(tmp_path, "wait.heavy")
     assert [visit["resources"] for visit in on_cpus] == [{"CPU": 1}] * 7  # one of them twice
     assert [visit["resources"] for visit in on_card] == [{"GPU": 0.5}] * 6
+    assert [visit["resources"] for visit in visits(tmp_path, "whole")] == [{"GPU": 1}]
     assert len({visit["pid"] for visit in on_card}) == len({visit["pid"] for visit in on_cpus}) == 2
     assert len({visit["source"].partition("plugins")[0] for visit in on_cpus + on_card}) == 3  # each node's cache
 
@@ -62,6 +75,12 @@ def test_cards_are_shared_while_cpus_work_and_a_node_dies(cluster, start, tmp_pa
 def test_a_request_that_no_node_can_meet_is_an_error(cluster, tmp_path):
     with pytest.raises(UserError, match="asks for 2 CPUs, but no node has more than 1"):
         benchmark.run(SMALL | {"resources": {"cpus": 2}}, tmp_path, address=cluster.address)
+
+
+def test_a_wrong_token_is_an_error(cluster, start, tmp_path):
+    arguments = ("run", write_suite(tmp_path, SMALL), "--out", tmp_path / "out", "--address", cluster.address)
+    output = start(*arguments, env=os.environ | {"RAY_AUTH_TOKEN": "0" * 64}).ends(2)
+    assert "cannot join the cluster" in output and "token" in output
 
 
 def test_an_address_where_nothing_listens_is_an_error(tmp_path):
