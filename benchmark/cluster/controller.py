@@ -12,6 +12,7 @@ from ray.exceptions import RayActorError, RayTaskError
 from ray.tune.execution import class_cache
 from ray.tune.experiment import Trial
 from ray.tune.experiment import trial as trials
+from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.utils.object_cache import _ObjectCache
 
 from benchmark.cluster.placement import Request
@@ -33,6 +34,8 @@ def trimmed() -> Iterator[None]:
         ),
         patch.object(Trial, "set_ray_actor", set_ray_actor),
         patch.object(trials, "_create_unique_logdir_name", lambda root, name: name),  # one empty folder serves all
+        patch.object(TrialProgressCallback, "on_trial_result", lambda *_, **__: None),  # silent, but keeps each trial
+        patch.object(TrialProgressCallback, "on_trial_complete", lambda *_, **__: None),
         # Tune would hand AWS keys to the workers, by a way that Ray logs. Only the driver writes results.
         patch.object(class_cache, "ENV_VARS_TO_PROPAGATE", {"RAY_CHDIR_TO_TRIAL_DIR"}),
     ):
