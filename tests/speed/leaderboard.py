@@ -34,9 +34,7 @@ def write_cells(location):
     def lists(values):
         return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
 
-    cells = itertools.product(
-        ("classification", "retrieval"), range(5), range(4), range(1, 6), range(10), range(5)
-    )
+    cells = itertools.product(("classification", "retrieval"), range(5), range(4), range(1, 6), range(10), range(5))
     for number, (task, dataset, victim, budget, attacker, seed) in enumerate(cells):
         success = rng.random(TARGETS) < 0.1 + 0.08 * attacker
         targets = np.random.default_rng(seed * (task == "classification")).permutation(20_000)[:TARGETS]
@@ -54,9 +52,7 @@ def write_cells(location):
             "access": ("graph", "graph+labels", "graph+queries")[attacker % 3],
             "model": f"{seed:016}",
         }
-        constant |= {"cell": f"{number:016}"} | dict.fromkeys(
-            ("graph", "protocol", "method"), f"{dataset:016}"
-        )
+        constant |= {"cell": f"{number:016}"} | dict.fromkeys(("graph", "protocol", "method"), f"{dataset:016}")
         columns = {name: pa.repeat(value, TARGETS) for name, value in constant.items()}
         columns |= {
             "target": targets,
