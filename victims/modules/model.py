@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout
+from torch.overrides import TorchFunctionMode
 
 from graphs.errors import UserError
 from graphs.graph import Graph
-from victims.sparse import Multiplier, multiplier
+from victims.sparse import Multiplier, SparseMatrix, multiplier
 
 Inputs = Tensor | Multiplier
 
@@ -42,7 +44,8 @@ class Projected(Model):
         self.input_dropout = input_dropout
 
     def inputs(self, features: sp.csr_array, device: torch.device) -> Inputs:
-        return multiplier(features, device)
+        # Dropout draws for each stored value, so its masks fit only a form that is the same on every device.
+        return SparseMatrix(features, device) if self.input_dropout else multiplier(features, device)
 
     def project(self, x: Inputs) -> Tensor:
         if isinstance(x, Tensor):
@@ -71,3 +74,15 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         for card in cards:
             torch.cuda.set_rng_state(torch.Generator(card).manual_seed(seed).get_state(), card)
         yield
+
+
+class DropoutFromCPU(TorchFunctionMode):
+    """Draws dropout's masks on the CPU, so that a seed trains the same model on any device.
+
+    Poisoning depends on that: its retrained models and their clean control may be trained on different workers.
+    """
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is dropout and kwargs["training"]:  # `dropout` hands over all its options by name
+            return args[0] * dropout(torch.ones(args[0].shape), kwargs["p"]).to(args[0])
+        return func(*args, **(kwargs or {}))

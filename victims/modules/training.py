@@ -13,7 +13,7 @@ from graphs.graph import Graph
 from graphs.hashing import derive_seed
 from victims.adam import Adam
 from victims.encoders.contrastive import Contrastive
-from victims.modules.model import Inputs, Model, edges_of, finite, seeded
+from victims.modules.model import DropoutFromCPU, Inputs, Model, edges_of, finite, seeded
 from victims.modules.network import ModuleNetwork
 from victims.options import Count, NonNegative, Positive
 from victims.recipe import Lesson, Victim, Weights, to_tensors, to_weights
@@ -74,7 +74,9 @@ class Supervised(ModuleVictim):
         optimiser = Adam(trainable(model), self.learning_rate, self.weight_decay)
         record, kept = (-1.0, 0.0), {}
         for _ in range(self.epochs):
-            optimiser.descend(cross_entropy(model.train()(x, edge_index)[train], labels[train]))
+            with DropoutFromCPU():
+                logits = model.train()(x, edge_index)
+            optimiser.descend(cross_entropy(logits[train], labels[train]))
             with torch.no_grad():
                 logits = finite(model.eval()(x, edge_index), DIVERGED)[validation]
             correct = (logits.argmax(1) == labels[validation]).sum().item()
