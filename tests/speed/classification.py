@@ -1,9 +1,10 @@
 """Node classification, beside DeepRobust and PyG."""
 
-import cProfile
-import pstats
+import io
+import signal
+import traceback
 import warnings
-from itertools import cycle
+from contextlib import redirect_stdout
 
 import numpy as np
 import torch
@@ -111,16 +112,17 @@ def dfda(device):
 
 
 def nevergrad_share(bench, attack, targets):
-    profile = cProfile.Profile(subcalls=True, builtins=False)
-    profile.runcall(bench.run, attack, targets[:25], BUDGET)
-    stats = pstats.Stats(profile)
-    inside = sum(
-        cost[3]
-        for (file, *_), entry in stats.stats.items()
-        for (caller, *_), cost in entry[4].items()
-        if "nevergrad" in file and caller.endswith("dfda.py")
-    )
-    return inside / stats.total_tt
+    """The share of samples, a millisecond of CPU time apart, that have Nevergrad on the stack."""
+    samples = []
+
+    def sample(_, frame):
+        samples.append(any("nevergrad/" in caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame)))
+
+    signal.signal(signal.SIGPROF, sample)
+    signal.setitimer(signal.ITIMER_PROF, 0.001, 0.001)
+    bench.run(attack, targets, BUDGET)
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    return np.mean(samples)
 
 
 def surrogate_attacks(device):
@@ -149,23 +151,24 @@ def surrogate_attacks(device):
             )
 
 
-def poisoning(device):
+def fitted(bench, edit):
+    """The target's output after DeepRobust's `fit` on the edited graph."""
     from deeprobust.graph.defense import GCN
 
+    graph, split = bench.graph, bench.parts.split
+    model = GCN(graph.inputs.shape[1], 16, graph.num_classes, device="cpu")
+    model.fit(*deeprobust.matrices(graph.edited(edit)), graph.labels.copy(), split.train, split.validation)
+    return model.output[edit.targets.item()]
+
+
+def poisoning(device):
     bench = classifier()
     graph, split, targets = bench.graph, bench.parts.split, correct_targets(bench, 50)
     edits = bench.run(Nettack.for_task("classification")(), targets, 2).edits
     lesson = Lesson(graph.with_labels_of(bench.parts.labelled), split, 0, bench.device)
     ours, logits = timed(lambda: bench.recipe.poisoned(lesson, edits), repeats=1)
-    attacked, theirs = cycle(edits), []
-
-    def fit():
-        edit = next(attacked)
-        model = GCN(graph.inputs.shape[1], 16, graph.num_classes, device="cpu")
-        model.fit(*deeprobust.matrices(graph.edited(edit)), graph.labels.copy(), split.train, split.validation)
-        theirs.append(model.output[edit.targets.item()].argmax().item())
-
-    baseline, _ = timed(fit, repeats=9)
+    attacked, theirs = iter(edits), []
+    baseline, _ = timed(lambda: theirs.append(fitted(bench, next(attacked)).argmax().item()), repeats=9)
     same = int((logits.argmax(1)[:10].numpy() == theirs).sum())
     assert same >= 7, "the two draw other random numbers, but should mostly end at the same class"
     yield Row(
@@ -178,7 +181,8 @@ def defences(device):
         bench = classifier(victim=victim)
         edits = candidates(bench.graph, correct_targets(bench, 50), each)  # one round of DFDA
         ours, answers = timed(lambda: bench.victim.answers(edits))  # noqa: B023
-        baseline, logits = by_predict(bench, deeprobust.defence(name, bench.victim.network), edits[::30])
+        with redirect_stdout(io.StringIO()):
+            baseline, logits = by_predict(bench, deeprobust.defence(name, bench.victim.network), edits[::30])
         gap = abs(answers[::30] - probabilities(logits)).max()
         assert gap < 1e-3
         yield Row(f"A query to GCN-{name}: DeepRobust predict", baseline, ours / len(edits), goal, f"within {gap:.0e}")

@@ -1,5 +1,7 @@
 """What the benchmarks share."""
 
+import multiprocessing
+import resource
 import time
 from dataclasses import dataclass
 from functools import cache
@@ -38,16 +40,17 @@ def duration(seconds):
 
 
 def timed(work, repeats=5, warm=True):
-    """The median seconds that `work` takes, and its result."""
+    """The median seconds that `work` takes, and its result. On a CPU they are CPU seconds, which others disturb less."""
+    clock = time.perf_counter if torch.cuda.is_initialized() else time.process_time
     if warm:
         work()
     times = []
     for _ in range(repeats):
-        started = time.perf_counter()
+        started = clock()
         result = work()
         if torch.cuda.is_initialized():
             torch.cuda.synchronize()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
     return float(np.median(times)), result
 
 
@@ -66,3 +69,13 @@ def candidates(graph, targets, each):
     rng, repeated = np.random.default_rng(0), np.repeat(targets, each)
     steps = rng.integers(1, graph.num_nodes // BUDGET, (len(repeated), BUDGET)).cumsum(1)
     return Edits.at(repeated, (repeated[:, None] + steps) % graph.num_nodes)
+
+
+def apart(work, *arguments):
+    """The result of `work` in a forked process, and that process's peak memory in GB."""
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply(_with_peak, (work, *arguments))
+
+
+def _with_peak(work, *arguments):
+    return work(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
