@@ -40,7 +40,7 @@ def duration(seconds):
 
 
 def timed(work, repeats=5, warm=True):
-    """The median seconds that `work` takes, and its result. On a CPU they are CPU seconds, which others disturb less."""
+    """The median seconds that `work` takes, and its result. Without a GPU they are CPU seconds."""
     clock = time.perf_counter if torch.cuda.is_initialized() else time.process_time
     if warm:
         work()

@@ -18,6 +18,7 @@ from tabulate import tabulate
 
 from attacks.catalogue import ATTACKS
 from attacks.contract.testing import CPU, Bench
+from attacks.graphmi import GraphMI
 from graphs import Edits, load_dataset
 from tests.speed.measuring import BUDGET, apart, candidates, duration, timed
 from victims.catalogue import VICTIMS
@@ -51,17 +52,13 @@ def victim(cls, task, dataset):
 
 
 def attack(cls, task, dataset):
-    bench, instance = BENCHES[task, dataset], cls(**dict.fromkeys({"epochs", "steps"} & brief(cls), 2))
+    training_length = ("epochs", "steps") if cls is GraphMI else ("epochs",)
+    bench, instance = BENCHES[task, dataset], cls(**{name: 2 for name in training_length if name in cls.model_fields})
     if instance.declines(bench.problem):
         return None
     training, models = timed(lambda: bench.models(instance), 1, warm=False)
     attempts = bench.run(instance, bench.parts.test_targets[:TARGETS], BUDGET, models)
     return training + attempts.setup_seconds, attempts.seconds.mean()
-
-
-def brief(cls):
-    """The options that only set how long a surrogate trains."""
-    return set(cls.model_fields) - ({"steps"} if "epochs" in cls.model_fields else set())
 
 
 def table(catalogue, measure, headers):
