@@ -3,7 +3,7 @@ from .analysis.export import attacked_graph as attacked_graph
 from .analysis.leaderboard import leaderboard as leaderboard
 from .analysis.leaderboard import overall as overall
 from .analysis.loading import load as load
-from .reports.page import report as report
 from .api import run as run
 from .api import select as select
+from .reports.page import report as report
 from .verification import verify as verify

@@ -8,8 +8,9 @@ from benchmark.plan.planning import Plan, make_plan
 from benchmark.results.folder import Folder
 from benchmark.results.storage import Location
 from benchmark.suites.reading import Source, read_suites
+from benchmark.work.housekeeping import exclusive
 from benchmark.work.progress import Progress
-from benchmark.work.session import Session, Summary, exclusive
+from benchmark.work.session import Session, Summary
 from graphs.errors import UserError
 
 

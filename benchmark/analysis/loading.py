@@ -102,7 +102,7 @@ def _known(column: str) -> str:
 
 def _read(folder: Folder, columns: dict[str, ds.Expression], wanted: ds.Expression) -> pa.Table:
     paths = [folder.path(f"results/{name}") for name in folder.names("results")]
-    with folder._explained("read", "results"):
+    with folder.explained("read", "results"):
         # A dataset keeps the footer of each file it has read, so no one dataset gets them all.
         parts = [
             ds.FileSystemDataset.from_paths(paths[start : start + 500], _SCHEMA, _FORMAT, folder.filesystem)

@@ -39,9 +39,7 @@ def leaderboard(
         str | None,
         typer.Option(metavar="COLUMN", help="Split each setting by degree, true_class, seed or budget."),
     ] = None,
-    overall: Annotated[
-        bool, typer.Option("--overall", help="Only mean ranks and wins across settings.")
-    ] = False,
+    overall: Annotated[bool, typer.Option("--overall", help="Only mean ranks and wins across settings.")] = False,
     task: Filter = None,
     scenario: Filter = None,
     dataset: Filter = None,
@@ -66,9 +64,7 @@ def leaderboard(
     if format == Format.table:
         formats.print_tables(shown)
     else:
-        typer.echo(
-            formats.to_latex(shown) if format == Format.latex else formats.to_markdown(shown), nl=False
-        )
+        typer.echo(formats.to_latex(shown) if format == Format.latex else formats.to_markdown(shown), nl=False)
 
 
 def report(

@@ -27,7 +27,7 @@ class Storage:
             credentials, _, rest = rest.rpartition("@")
             place, _, query = rest.partition("?")  # which may hold a token
             self.shown, self._secrets = f"{scheme}://{place}", [query, *credentials.split(":")]
-            with self._explained("open", ""):
+            with self.explained("open", ""):
                 self.filesystem, root = fs.FileSystem.from_uri(location)
         else:
             self.filesystem, root = fs.LocalFileSystem(), Path(location).expanduser().resolve().as_posix()
@@ -39,26 +39,26 @@ class Storage:
         return f"{self.root}/{name}"
 
     def exists(self, name: str) -> bool:
-        with self._explained("read", name):
+        with self.explained("read", name):
             info = self.filesystem.get_file_info(self.path(name))
         return info.type != fs.FileType.NotFound and info.size != 0
 
     def names(self, folder: str) -> list[str]:
         """The finished files in `folder`, sorted."""
-        with self._explained("list", folder):
+        with self.explained("list", folder):
             found = self.filesystem.get_file_info(fs.FileSelector(self.path(folder), allow_not_found=True))
         return sorted(info.base_name for info in found if info.is_file and info.size and info.base_name[0] not in "._")
 
     def read(self, name: str) -> bytes:
-        with self._explained("read", name), self.filesystem.open_input_stream(self.path(name)) as file:
+        with self.explained("read", name), self.filesystem.open_input_stream(self.path(name)) as file:
             return file.read()
 
     def read_table(self, name: str) -> pa.Table:
-        with self._explained("read", name):
+        with self.explained("read", name):
             return pq.ParquetFile(pa.BufferReader(self.read(name))).read()
 
     def write(self, name: str, content: bytes) -> None:
-        with self._explained("write", name):
+        with self.explained("write", name):
             if not self.is_local:  # an upload is whole, or empty if it was interrupted, which counts as absent
                 with self.filesystem.open_output_stream(self.path(name)) as upload:
                     upload.write(content)
@@ -83,17 +83,18 @@ class Storage:
         self.write(name, as_parquet(table))
 
     def move(self, name: str, new_name: str) -> None:
-        with self._explained("move", name), suppress(FileNotFoundError):  # another run may have moved it
+        with self.explained("move", name), suppress(FileNotFoundError):  # another run may have moved it
             if self.is_local:
                 Path(self.path(new_name)).parent.mkdir(exist_ok=True)
             self.filesystem.move(self.path(name), self.path(new_name))
 
     def delete(self, name: str) -> None:
-        with self._explained("delete", name), suppress(FileNotFoundError):
+        with self.explained("delete", name), suppress(FileNotFoundError):
             self.filesystem.delete_file(self.path(name))
 
     @contextmanager
-    def _explained(self, verb: str, name: str) -> Iterator[None]:
+    def explained(self, verb: str, name: str) -> Iterator[None]:
+        """Turns a failure to `verb` this file into a message without credentials."""
         try:
             yield
         except (OSError, pa.ArrowInvalid) as error:

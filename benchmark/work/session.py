@@ -1,32 +1,25 @@
 """One run of a plan into a result folder: only what is missing is done."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
-
-import pyarrow as pa
-from filelock import FileLock, Timeout
 
 from benchmark.plan.planning import Plan
 from benchmark.plan.series import Series, Slot
 from benchmark.plan.setting import sources
-from benchmark.results.folder import MARKER, Folder
-from benchmark.results.naming import outdated
+from benchmark.results.folder import Folder
 from benchmark.results.provenance import describe_run
-from benchmark.results.schema import PLAN
 from benchmark.selection.search import Choice, Search
 from benchmark.selection.study import Study
 from benchmark.work.agenda import Agenda
+from benchmark.work.housekeeping import tidy
 from benchmark.work.in_process import work_in_process
 from benchmark.work.job import Failure, Job, Outcome
 from benchmark.work.kit import cell_as_parquet
 from benchmark.work.progress import Progress
 from benchmark.work.weights import WeightStore
-from graphs.errors import UserError
 
 
 @dataclass
@@ -60,7 +53,8 @@ class Session:
         self._select([(series.study, self._note_failure(series.study)) for series in self.plan.series if series.study])
 
     def add_cells(self) -> None:
-        done, awaiting = self._tidy(), []
+        done, self.summary.outdated = tidy(self.folder, self.plan)
+        awaiting = []
         for series in self.plan.series:
             missing = [slot for slot in series.slots if slot.file not in done]
             self.summary.reused += len(series.slots) - len(missing)
@@ -89,30 +83,6 @@ class Session:
             work_on_ray(self.agenda, address)
         record["hardware"]["devices"] = sorted(self.agenda.devices)
         self.folder.write_json(name, record)
-
-    def _tidy(self) -> set[str]:
-        """Record the plan, set outdated rows aside and bring back any that hold again. Returns the finished cells."""
-        folder = self.folder
-        cells = [series.axes(slot) | {"file": slot.file} for series in self.plan.series for slot in series.slots]
-        planned = {cell["file"] for cell in cells}
-
-        def stored(subfolder: str) -> set[str]:
-            return {name.rpartition(".")[0] for name in folder.names(subfolder)}
-
-        done = stored("results")
-        for file in outdated(done, planned):
-            folder.move(f"results/{file}.parquet", f"outdated/{file}.parquet")
-            self.summary.outdated += 1
-        for file in (stored("outdated") & planned) - done:
-            folder.move(f"outdated/{file}.parquet", f"results/{file}.parquet")
-            done.add(file)
-        skipped = {slot.file for series in self.plan.series if series.skipped for slot in series.slots}
-        for file in (stored("problems") & planned) - skipped:
-            folder.delete(f"problems/{file}.json")
-        for graph in self.plan.graphs.values():
-            folder.keep_graph(graph)
-        folder.write_table("plan.parquet", pa.Table.from_pylist(cells, PLAN))
-        return done
 
     def _select(self, awaiting: Sequence[tuple[Study, Callable[[Choice | Failure], None]]]) -> None:
         """Run each distinct study once, however many series wait for it."""
@@ -174,22 +144,3 @@ def _victim_record(series: Series) -> dict[str, Any]:
     victim = series.setting.victim
     options = None if victim.plugin else victim.instance.model_dump(mode="json")
     return {"victim": victim.name, "options": options, "split_seed": series.setting.suite.split_seed}
-
-
-@contextmanager
-def exclusive(folder: Folder, say: Callable[[str], None]) -> Iterator[None]:
-    """Take turns in a local folder. On an object store both runs go ahead, and write the same whole files."""
-    with ExitStack() as stack:
-        if folder.is_local:
-            lock = FileLock(Path(folder.path(".lock")))
-            try:
-                stack.enter_context(lock.acquire(timeout=0))
-            except Timeout:
-                say(f"Waiting for another run in {folder.shown} to finish.")
-                stack.enter_context(lock.acquire())
-            except OSError as error:
-                raise UserError(f"cannot lock {folder.shown}: {error.strerror}") from None
-            for draft in folder.drafts():
-                if MARKER not in draft.name:  # the only file that is written without the lock
-                    draft.unlink(missing_ok=True)
-        yield
