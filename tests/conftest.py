@@ -17,3 +17,10 @@ def real_data():
     if not os.environ.get("GRAPHSTRESS_DATA"):
         pytest.skip("GRAPHSTRESS_DATA is not set")
     return os.environ["GRAPHSTRESS_DATA"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run, one worker takes all the tests that start Ray, and a file's tests stay together."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("ray" if item.path.parent.name == "cluster" else item.path.stem))
