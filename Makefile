@@ -15,9 +15,8 @@ install: .venv/installed
 demo: install
 	$(BIN)/graphstress run demo
 
-# Two workers: one takes the tests that start Ray, which mostly wait.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .
