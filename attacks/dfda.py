@@ -39,9 +39,9 @@ class DFDA(Attack):
     feature_share: Rate = 0.5  # of the budget, rounded down, with perturb: both
 
     def prepare(self, scene: Scene) -> Any:
-        import nevergrad  # takes seconds, which belong to no single target
+        from attacks.parts.optimisers import optimiser  # takes seconds, which belong to no single target
 
-        return nevergrad
+        return optimiser
 
     def run(self, view: View) -> Search:
         size, decode = self.pointers(view)
@@ -103,7 +103,4 @@ class DFDA(Attack):
 
     def optimise(self, view: View, size: int) -> Any:
         """A seeded Nevergrad optimiser, which hears the losses of all valid candidates."""
-        vector = view.prepared.p.Array(shape=(size,))
-        vector.random_state = np.random.RandomState(view.rng.integers(2**32))
-        build = view.prepared.optimizers.registry[self.optimiser]
-        return build(vector, budget=self.iterations * self.candidates, num_workers=self.candidates)
+        return view.prepared(self.optimiser, size, self.iterations * self.candidates, self.candidates, view.rng)

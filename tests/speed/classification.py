@@ -22,6 +22,7 @@ from victims.recipe import Lesson
 from victims.tasks.classification import Classifier, probabilities
 
 warnings.filterwarnings("ignore", module="deeprobust|scipy")
+warnings.filterwarnings("ignore", "Changing the sparsity structure")
 
 
 def each_of(edits, prepare, score):
@@ -74,21 +75,23 @@ class OverPredict(Classifier):
     def __init__(self, network, copying):
         super().__init__(network)
         self.model, self.copying = deeprobust.gcn(network), copying
-        self.features, adjacency = deeprobust.matrices(network.graph)
-        self.adjacency = adjacency.tolil()
+        self.features, self.adjacency = deeprobust.matrices(network.graph)  # CSR, on which it is quickest
 
     def answers(self, edits):
         return probabilities(torch.stack([self.answer(*edit.single()[:2]) for edit in edits]))
 
     def answer(self, target, partners):
         def flip():
-            for partner in partners:
-                adjacency[target, partner] = adjacency[partner, target] = 1 - adjacency[target, partner]
+            ends = np.full_like(partners, target)
+            places = np.r_[ends, partners], np.r_[partners, ends]
+            adjacency[places] = 1 - adjacency[places]
+            adjacency.eliminate_zeros()
 
         adjacency = self.adjacency.copy() if self.copying else self.adjacency
-        flip()
+        if len(partners):
+            flip()
         logits = self.model.predict(self.features, adjacency)[target].detach()
-        if not self.copying:
+        if len(partners) and not self.copying:
             flip()
         return logits
 
