@@ -20,7 +20,8 @@ from tests.benchmark.cluster.driving import PROBE, SMALL, assert_same_rows, prob
 def cluster(tmp_path_factory):
     home = tmp_path_factory.mktemp("nodes")
     quick_to_notice = {"RAY_health_check_period_ms": "300", "RAY_health_check_initial_delay_ms": "0"}
-    with on_loopback(home), patch.dict(os.environ, quick_to_notice):
+    # At their usual low priority, workers would starve beside the other tests.
+    with on_loopback(home), patch.dict(os.environ, quick_to_notice, RAY_worker_niceness="0"):
         cluster = Cluster(shutdown_at_exit=False)
         try:
             for name, cpus, gpus in (("head", 0, 1), ("first", 1, 0), ("second", 1, 0)):
