@@ -100,9 +100,8 @@ class Search:
             self.trials[number] = self.folder.read_table(f"selection/{self._file(number)}").to_pylist()
             return
         ground, attacks = self.study.ground, [self.attack.but(**options) for options in variants]
-        trial = Trial(
-            ground, attacks, [_bar(earlier, options.get(RESOURCE) if counts else None) for options in variants]
-        )
+        bars = [_bar(earlier, options.get(RESOURCE) if counts else None) for options in variants]
+        trial = Trial(ground, attacks, bars, 1 if number else variants.index(self.default) + 1)
         models = [*ground.judges, *ground.teachers.values()]
         heavy = self.attack.heavy or ground.judges[0].recipe.heavy
         gpu_bytes = ground.judges[0].recipe.gpu_bytes(self.study.arenas[0].graph)

@@ -20,6 +20,8 @@ from victims.tasks.task import Task
 if TYPE_CHECKING:
     from benchmark.work.kit import Kit
 
+PATIENCE = 2  # epoch counts in a row that fail to beat a trial's own best, after which it stops
+
 
 @dataclass(frozen=True)
 class Ground:
@@ -45,6 +47,7 @@ class Trial:
     ground: Ground
     variants: Sequence[Attack]  # alike but for their ascending epochs
     bars: Sequence[float]  # the trial stops after a variant unless its best score so far reaches that one's bar
+    fewest: int = 1  # variants that are scored even after the score has stopped rising
 
     def __call__(self, kit: "Kit") -> list[Rung]:
         ground, task = self.ground, self.ground.task
@@ -76,7 +79,8 @@ class Trial:
             gained = np.mean([gains(task.name, outcome) for outcome in outcomes], axis=0)
             error = gained.std() / max(1, len(gained) - 1) ** 0.5
             rungs.append(Rung(float(gained.mean()), float(error), perf_counter() - started))
-            if max(rung.score for rung in rungs) < bar:
+            best = int(np.argmax([rung.score for rung in rungs]))
+            if rungs[best].score < bar or len(rungs) >= max(self.fewest, best + 1 + PATIENCE):
                 break
         return rungs
 

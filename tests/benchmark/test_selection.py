@@ -189,3 +189,13 @@ def test_errors_come_before_anything_is_written(suite, message, tmp_path):
     with pytest.raises(UserError, match=message):
         benchmark.select(suite, tmp_path / "out", in_process=True)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("default", "scored"), [(1, 4), (5, 5)])
+def test_a_training_past_its_peak_stops_once_the_default_is_scored(tmp_path, monkeypatch, default, scored):
+    scores, rung = iter([1.0, 3.0, 2.0, 2.5, 2.0, 9.0]), trial.Rung
+    monkeypatch.setattr(trial, "Rung", lambda _, *rest: rung(next(scores), *rest))
+    attacker = CLEAVE | {"epochs": default, "narrow": {}, "space": {"epochs": [1, 2, 3, 4, 5, 6]}}
+    found = trials(retrieval(attackers=[attacker]), tmp_path)
+    assert len(found) == scored and found["default"].sum() == 1
+    assert json.loads(found.query("chosen")["options"].item()) == {"epochs": 2}
