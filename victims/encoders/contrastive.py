@@ -1,7 +1,7 @@
 """Contrastive training, shared by the retrievers and by the attackers' own encoders."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,6 +21,7 @@ from victims.recipe import Lesson, Recipe, Weights, to_tensors, to_weights
 from victims.sparse import multiplier, training_dtype
 
 Parameters = dict[str, Tensor]
+Scaling = Literal[False, True, "training"]
 
 
 class Contrastive(Recipe):
@@ -78,7 +79,7 @@ class Encoder(Contrastive):
     bias_first: ClassVar[bool] = False
 
     hidden: Count = 512
-    unit_rows: bool = False  # divide each node's features by their sum
+    unit_rows: Scaling = False  # divide each node's features by their sum: always, or only in `training`
     check_every: Whole = 0  # keep the checked epoch of lowest isolation rank; 0 keeps the last epoch
 
     def train(self, lesson: Lesson) -> Weights:
@@ -87,13 +88,17 @@ class Encoder(Contrastive):
     def load(self, weights: Weights, graph: Graph, device: torch.device) -> LocalGCN:
         w = to_tensors(weights, device)
         slopes = (0.0, 1.0) if self.bias_first else (w["slope"].item(),) * 2
-        return LocalGCN(Layers(w["w1"], w["b1"], w["w2"], w["b2"], *slopes, self.bias_first, self.unit_rows), graph)
+        layers = Layers(w["w1"], w["b1"], w["w2"], w["b2"], *slopes, self.bias_first, self.unit_rows is True)
+        return LocalGCN(layers, graph)
 
     def checkpoints(self, lesson: Lesson, epochs: Sequence[int]) -> Iterator[Weights]:
+        as_trained = self.but(unit_rows=bool(self.unit_rows))
+
         def rated(weights: Weights) -> tuple[float, Weights]:
             if not (self.check_every and len(lesson.split.validation)):
                 return 0.0, weights
-            return isolation_rank(self.load(weights, lesson.graph, lesson.device), lesson.split.validation), weights
+            network = as_trained.load(weights, lesson.graph, lesson.device)
+            return isolation_rank(network, lesson.split.validation), weights
 
         checked: list[tuple[float, Weights]] = []
         for epoch, parameters in self.but(epochs=epochs[-1]).epochs_of(lesson):
@@ -108,7 +113,7 @@ class Encoder(Contrastive):
         """Train, yielding the live parameters after each epoch."""
         graph, generator, dtype = lesson.graph, lesson.generator(), training_dtype(lesson.device)
         views, parameters = self.views(graph, lesson.device), self._initial(graph, generator)
-        inputs = multiplier(inputs_of(graph, self.unit_rows), lesson.device, dtype)
+        inputs = multiplier(inputs_of(graph, bool(self.unit_rows)), lesson.device, dtype)
 
         def embed() -> Tensor:
             w = {name: value.to(dtype) for name, value in parameters.items()}

@@ -8,7 +8,7 @@ import torch
 from pydantic import Field
 
 from graphs.graph import Graph
-from victims.encoders.contrastive import Encoder
+from victims.encoders.contrastive import Encoder, Scaling
 from victims.encoders.views import hub_pairs, surviving, unimportance
 from victims.options import Count, NonNegative, Positive, Real, Whole
 from victims.recipe import Victim
@@ -51,7 +51,7 @@ class GCA(Retriever):
     epochs: Count = 3000
     learning_rate: Positive = 1e-2
     temperature: Annotated[Real, Field(ge=0.02)] = 0.4
-    unit_rows: bool = True
+    unit_rows: Scaling = True
 
     def entry_chances(self, graph: Graph, rate: float) -> sp.csr_array:
         receivers = graph.degrees.repeat(graph.degrees)

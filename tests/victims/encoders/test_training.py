@@ -55,3 +55,13 @@ def test_checkpoints_equal_separate_trainings(kind, check_every, graph):
     victim, lesson, epochs = kind(check_every=check_every, **SMALL), lesson_on(graph, CPU), [2, 3, 7]
     for count, weights in zip(epochs, victim.checkpoints(lesson, epochs), strict=True):
         assert same(weights, victim.but(epochs=count).train(lesson))
+
+
+def test_rows_scaled_only_in_training_give_the_same_weights_and_read_raw_features(graph):
+    always, lesson = GCA(epochs=14, check_every=3, **SMALL), lesson_on(graph, CPU)
+    in_training = always.but(unit_rows="training")
+    weights = in_training.train(lesson)
+    assert same(weights, always.train(lesson))
+    scaled, raw, ours = (v.load(weights, graph, CPU).clean for v in (always, always.but(unit_rows=False), in_training))
+    assert torch.equal(ours, raw)
+    assert not torch.allclose(ours, scaled)
