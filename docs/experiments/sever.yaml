@@ -1,20 +1,7 @@
-# Sever and Scout beside CLEAVE and the white-box reference.
+# Sever beside CLEAVE, on all test targets.
 task: retrieval
-datasets: [cora, citeseer]
+datasets: [cora, citeseer, {name: amazon_photo, query: blend}, dblp, coauthor_cs]
 victims: [grace, gca, epagcl]
-attackers:
-  - sever
-  - {name: cleave, fill: [false, true]}
-  - {name: scout, queries: 50}
-  - {name: dfda, iterations: 16}
-  - whitebox
+attackers: [sever, {name: cleave, fill: [false, true]}]
 budgets: [5]
 seeds: [0, 1, 2]
----
-task: retrieval
-datasets: [{name: amazon_photo, query: blend}, dblp, coauthor_cs]
-victims: [grace, gca, epagcl]
-attackers: [sever, {name: cleave, fill: [false, true]}, {name: scout, queries: 50}, whitebox]
-budgets: [5]
-seeds: [0, 1, 2]
-targets: 100

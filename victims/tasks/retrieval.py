@@ -1,5 +1,6 @@
 """Retrieval: delete the target's edges so that it falls in the ranking for its own frozen query."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -68,6 +69,16 @@ class Ranker(Judge):
         targets, which = np.unique(edits.targets, return_inverse=True)
         queries = torch.stack([self.query(target) for target in targets.tolist()])[which]
         return (normalize(self.network.at_target(edits)) * queries).sum(1).cpu().numpy()
+
+    def ladder(self, target: int) -> Callable[[Edits], np.ndarray]:
+        """Estimates the target's rank as if no other node moved. Unlike cosines, ranks compare between networks.
+
+        The estimate is continuous, so it also orders edit sets that are too weak to change the rank.
+        """
+        rivals = np.delete(self.similarities(target).cpu().numpy(), target)
+        rungs = np.sort(np.r_[0.0, (1 - rivals).clip(min=0)]).astype(float)
+        places = np.arange(len(rungs), dtype=float)
+        return lambda edits: np.interp(1 - self.estimate(edits), rungs, places)
 
     def _frozen(self, target: int) -> tuple[Tensor, Tensor]:
         if target not in self._clean:

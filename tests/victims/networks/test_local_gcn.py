@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -80,3 +81,13 @@ def test_ranks_equal_those_of_the_whole_edited_graph(radius, graph, device, monk
         lead = cosines - cosines[target]
         expected.append((lead > 1e-6).sum() + (abs(lead[:target]) <= 1e-6).sum())
     assert Retrieval(radius).judge(LocalGCN(layers, graph)).answers(edits).tolist() == expected
+
+
+def test_the_ladder_places_the_target_among_unmoved_rivals(graph, device):
+    network = LocalGCN(random_layers(graph, device, **FORMS["retriever"]), graph)
+    ranker, hub = Retrieval("1hop").judge(network), int(graph.degrees.argmax())
+    edits = Edits.at(hub, np.array(list(combinations(graph.neighbours(hub), 2))))
+    cosines, rivals = ranker.estimate(edits), np.delete(ranker.similarities(hub).cpu().numpy(), hub)
+    places = ranker.ladder(hub)(edits)
+    assert places.astype(int).tolist() == (rivals > cosines[:, None]).sum(1).tolist()
+    assert np.array_equal(np.argsort(places, kind="stable"), np.argsort(1 - cosines, kind="stable"))
