@@ -60,7 +60,9 @@ def test_a_killed_driver_loses_no_row(start, tmp_path):
         before, run = finished(out), start("run", suite, "--out", out, env=env)
         if kill % 4 == 0:  # while Ray or its workers start
             run.until(lambda run=run: len(run.family()) > 1)
-            time.sleep(moments.uniform(0, 4))
+            # No later than the first new cell, or a quick start would leave no work for the next kills.
+            moment, had = time.monotonic() + moments.uniform(0, 4), len(before)
+            run.until(lambda moment=moment, had=had: time.monotonic() > moment or len(finished(out)) > had)
         else:
             goal = len(before) + moments.randint(1, 10)
             run.until(lambda goal=goal: len(finished(out)) >= goal)
