@@ -11,7 +11,7 @@ from graphs.edits import Edits
 from victims.encoders.retrievers import EPAGCL, GCA, GRACE
 from victims.options import Count, Positive, Share, Whole
 from victims.recipe import Recipe
-from victims.tasks.retrieval import Ranker
+from victims.tasks.task import Judge
 
 
 class Sever(SetSearch):
@@ -38,8 +38,8 @@ class Sever(SetSearch):
             "scaled with additions": EPAGCL(unit_rows=True, **shared),
         }
 
-    def prepare(self, scene: Scene) -> list[Ranker]:
-        return [Ranker(network, str(scene.task.query)) for network in scene.models.values()]
+    def prepare(self, scene: Scene) -> list[Judge]:
+        return [scene.task.judge(network) for network in scene.models.values()]
 
     def run(self, view: View) -> Edits:
         members = view.prepared

@@ -5,16 +5,16 @@ Usage: python docs/experiments/one_set.py FOLDER DATASET SEED, on the results of
 """
 
 import sys
-from pathlib import Path
 
 import numpy as np
-import torch
-from safetensors.numpy import load_file
 
 import benchmark
 from attacks.contract.referee import Secrets, referee
+from attacks.contract.testing import CPU
 from attacks.contract.view import Problem
 from attacks.parts.set_search import SetSearch
+from benchmark.results.folder import Folder
+from benchmark.work.weights import WeightStore
 from graphs import load_dataset
 from victims.encoders.retrievers import EPAGCL, GCA, GRACE
 from victims.tasks.retrieval import Retrieval
@@ -37,9 +37,9 @@ class OneSet(SetSearch):
 def main(folder, dataset, seed):
     rows = benchmark.load(folder, dataset=dataset, seed=int(seed), label="cleave")
     graph, task, victims = load_dataset(dataset), Retrieval(rows["query"].iloc[0]), {}
+    store, digests = WeightStore(Folder.open(folder)), rows.groupby("victim").model.first()
     for name, method in RETRIEVERS.items():
-        (file,) = Path(folder, "models").glob(f"*-{rows.model[rows.victim == name].iloc[0]}.safetensors")
-        victims[name] = task.judge(method.parse({}, name, dataset).load(load_file(file), graph, torch.device("cpu")))
+        victims[name] = task.judge(method.parse({}, name, dataset).load(store.read(digests[name]), graph, CPU))
     targets = rows.target.unique()
     problem = Problem(task, graph, task.parts(graph, seed=42).split, targets)
     secrets, budgets = Secrets(victims["grace"], None, None, targets), np.full(len(targets), 5)

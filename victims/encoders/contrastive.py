@@ -92,7 +92,7 @@ class Encoder(Contrastive):
         return LocalGCN(layers, graph)
 
     def checkpoints(self, lesson: Lesson, epochs: Sequence[int]) -> Iterator[Weights]:
-        as_trained = self.but(unit_rows=bool(self.unit_rows))
+        as_trained = self.but(epochs=epochs[-1], unit_rows=bool(self.unit_rows))
 
         def rated(weights: Weights) -> tuple[float, Weights]:
             if not (self.check_every and len(lesson.split.validation)):
@@ -101,7 +101,7 @@ class Encoder(Contrastive):
             return isolation_rank(network, lesson.split.validation), weights
 
         checked: list[tuple[float, Weights]] = []
-        for epoch, parameters in self.but(epochs=epochs[-1]).epochs_of(lesson):
+        for epoch, parameters in as_trained.epochs_of(lesson):
             due = self.check_every and epoch % self.check_every == 0
             if due or epoch in epochs:
                 best = min([rated(to_weights(parameters)), *checked], key=lambda entry: entry[0])
